@@ -1,0 +1,66 @@
+//! What a compiled kernel looks like from outside. It follows from the source and the configuration alone.
+
+/// The ports of a circuit, under their source names; `rtl-emit` makes those legal.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Interface {
+    pub name: String,
+    /// One for each argument of the legalised function, in order.
+    pub arguments: Vec<Argument>,
+    /// One for each result of the legalised function, in order.
+    pub results: Vec<ScalarResult>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Argument {
+    pub name: String,
+    /// The bits of the scalar, or of one element.
+    pub width: u32,
+    /// `None` for a scalar.
+    pub ram: Option<ExternalRam>,
+    pub origin: Origin,
+}
+
+/// A RAM outside the circuit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ExternalRam {
+    /// `None` where the leading extent is `?`.
+    pub words: Option<u64>,
+    /// One or two.
+    pub ports: u8,
+    /// Whether the source reads it, and so whether there is a `q`.
+    pub read: bool,
+    /// Whether the source writes it, and so whether there are `we` and `d`.
+    pub written: bool,
+    pub bank: Bank,
+}
+
+/// The elements whose flat index is `index` modulo `count`. A memory without banks is bank 0 of 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bank {
+    pub index: u32,
+    pub count: u32,
+}
+
+/// What an argument of the circuit is in the source function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Argument(usize),
+    /// The leading `?` extent of this memref argument.
+    Extent(usize),
+    /// This result: a memref that the function allocates.
+    Result(usize),
+}
+
+/// The port `out{position}`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ScalarResult {
+    /// Its place among all the results of the source function.
+    pub position: usize,
+    pub width: u32,
+}
+
+impl ExternalRam {
+    pub fn address_width(&self) -> u32 {
+        self.words.map_or(32, sluice_logic::index_width)
+    }
+}

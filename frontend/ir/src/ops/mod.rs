@@ -1,0 +1,9 @@
+//! The table of ops: what each is, what it computes and what it does to memory.
+
+mod effects;
+mod kind;
+mod scalar;
+
+pub use effects::*;
+pub use kind::*;
+pub use scalar::*;

@@ -1,0 +1,147 @@
+//! The ops of `arith` and `math`: functions from scalars to scalars.
+
+/// Operands and results are in MLIR's order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ScalarOp {
+    AddI,
+    SubI,
+    MulI,
+    DivSI,
+    DivUI,
+    RemSI,
+    RemUI,
+    FloorDivSI,
+    CeilDivSI,
+    CeilDivUI,
+    AndI,
+    OrI,
+    XOrI,
+    ShLI,
+    ShRSI,
+    ShRUI,
+    MinSI,
+    MinUI,
+    MaxSI,
+    MaxUI,
+    AddUIExtended,
+    MulSIExtended,
+    MulUIExtended,
+    CmpI(IntPredicate),
+    /// Also chooses between two memrefs.
+    Select,
+    ExtSI,
+    ExtUI,
+    TruncI,
+    IndexCast,
+    IndexCastUI,
+    Bitcast,
+    AbsI,
+    Ctlz,
+    Cttz,
+    CtPop,
+    IPowI,
+
+    AddF,
+    SubF,
+    MulF,
+    DivF,
+    RemF,
+    NegF,
+    CmpF(FloatPredicate),
+    MinimumF,
+    MaximumF,
+    MinNumF,
+    MaxNumF,
+    ExtF,
+    TruncF,
+    SIToFP,
+    UIToFP,
+    FPToSI,
+    FPToUI,
+    Sqrt,
+    Fma,
+    AbsF,
+    CopySign,
+    Floor,
+    Ceil,
+    Trunc,
+    Round,
+    RoundEven,
+    Exp,
+    Exp2,
+    Log,
+    Log2,
+    Log10,
+    Tanh,
+    Rsqrt,
+    PowF,
+    FPowI,
+    Sin,
+    Cos,
+    Erf,
+}
+
+/// In the order of MLIR's numbering.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IntPredicate {
+    Eq,
+    Ne,
+    Slt,
+    Sle,
+    Sgt,
+    Sge,
+    Ult,
+    Ule,
+    Ugt,
+    Uge,
+}
+
+/// In the order of MLIR's numbering.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatPredicate {
+    False,
+    Oeq,
+    Ogt,
+    Oge,
+    Olt,
+    Ole,
+    One,
+    Ord,
+    Ueq,
+    Ugt,
+    Uge,
+    Ult,
+    Ule,
+    Une,
+    Uno,
+    True,
+}
+
+/// An op's `overflow<...>` and `fastmath<...>` flags, as a bit set. Only `REASSOC` and `CONTRACT` are ever exploited.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Flags(pub u16);
+
+impl Flags {
+    pub const REASSOC: Self = Self(1);
+    pub const NNAN: Self = Self(2);
+    pub const NINF: Self = Self(4);
+    pub const NSZ: Self = Self(8);
+    pub const ARCP: Self = Self(16);
+    pub const CONTRACT: Self = Self(32);
+    pub const AFN: Self = Self(64);
+    pub const FAST: Self = Self(127);
+    pub const NSW: Self = Self(128);
+    pub const NUW: Self = Self(256);
+
+    pub fn contains(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+}
+
+impl ScalarOp {
+    /// Whether a zero second operand stops the program.
+    pub fn is_integer_division(self) -> bool {
+        use ScalarOp::*;
+        matches!(self, DivSI | DivUI | RemSI | RemUI | FloorDivSI | CeilDivSI | CeilDivUI)
+    }
+}

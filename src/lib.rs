@@ -1,0 +1,1 @@
+//! sluice compiles a kernel in MLIR to a pipelined SystemVerilog module.
