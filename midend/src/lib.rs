@@ -1,1 +1,9 @@
 //! Analyses and passes on the IR, from MLIR as users write it to a CFG in maximal SSA.
+
+mod options;
+mod registry;
+pub mod ssa;
+
+pub use options::*;
+pub use registry::*;
+pub use ssa::ValueFilter;

@@ -2,6 +2,7 @@
 //! into flat tables and one closed table of the ops that sluice understands.
 
 mod affine;
+pub mod cfg;
 mod diagnostic;
 mod function;
 pub mod interface;
@@ -11,6 +12,7 @@ mod ops;
 mod types;
 
 pub use affine::*;
+pub use cfg::{Cfg, DominatorTree, Edge};
 pub use diagnostic::*;
 pub use function::*;
 pub use module::*;

@@ -1,0 +1,5 @@
+//! Building and reshaping SSA form.
+
+mod filter;
+
+pub use filter::*;
