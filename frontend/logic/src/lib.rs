@@ -5,6 +5,7 @@
 
 mod bits;
 mod dag;
+pub mod integer;
 mod logic;
 mod prim;
 mod simplify;

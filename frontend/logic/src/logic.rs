@@ -22,6 +22,11 @@ pub trait Logic {
 
     fn apply(&self, prim: Prim, operands: &[Self::Word], width: u32) -> Self::Word;
 
+    /// How many low bits are known to be enough: the rest are zeros or, if `signed`, copies of the last of them.
+    fn significant_bits(&self, word: Self::Word, _signed: bool) -> u32 {
+        self.width(word)
+    }
+
     /// Applies `step` to `state`, `times` times, and gives the last state.
     ///
     /// `step` gets `fixed` and the state, and may use no other word of its caller: a circuit can build it once,
@@ -123,6 +128,16 @@ pub trait Logic {
         self.slice(a, index, 1)
     }
 
+    /// The bits from `low` to the top.
+    fn bits_from(&self, a: Self::Word, low: u32) -> Self::Word {
+        self.slice(a, low, self.width(a) - low)
+    }
+
+    /// `a` with `low` shifted in from the right, in the same width.
+    fn shift_in(&self, a: Self::Word, low: Self::Word) -> Self::Word {
+        self.zext(self.concat(&[a, low]), self.width(a))
+    }
+
     /// The most significant bit.
     fn sign(&self, a: Self::Word) -> Self::Word {
         self.bit(a, self.width(a) - 1)
@@ -155,6 +170,16 @@ pub trait Logic {
     fn table(&self, index: Self::Word, entries: Arc<[Bits]>) -> Self::Word {
         let width = entries[0].width();
         self.apply(Prim::Table(entries), &[index], width)
+    }
+
+    /// `entry(index)` in `width` bits, as a table over every value of a narrow `index`.
+    fn tabulate(&self, index: Self::Word, width: u32, entry: impl Fn(u32) -> u128) -> Self::Word {
+        match self.known(index).and_then(|index| index.to_u64()) {
+            Some(index) => self.literal(width, entry(index as u32)),
+            None => {
+                self.table(index, (0..1 << self.width(index)).map(|index| Bits::new(width, entry(index))).collect())
+            }
+        }
     }
 }
 

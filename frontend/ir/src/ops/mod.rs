@@ -3,7 +3,9 @@
 mod effects;
 mod kind;
 mod scalar;
+mod semantics;
 
 pub use effects::*;
 pub use kind::*;
 pub use scalar::*;
+pub use semantics::Undefined;

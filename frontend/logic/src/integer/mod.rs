@@ -1,0 +1,50 @@
+//! The integer operators that are more than one [`Prim`](crate::Prim).
+
+mod constant_division;
+mod count;
+mod division;
+mod power;
+
+pub use count::{count_ones, leading_zeros, trailing_zeros};
+pub use division::{Division, ceil_divide, divide, floor_divide};
+pub use power::power;
+
+use crate::Logic;
+
+/// `a`, or one more where the single bit `carry` is set.
+pub fn increment_if<L: Logic>(l: &L, carry: L::Word, a: L::Word) -> L::Word {
+    l.add(a, l.zext(carry, l.width(a)))
+}
+
+/// `a`, or its complement where the single bit `invert` is set.
+pub fn invert_if<L: Logic>(l: &L, invert: L::Word, a: L::Word) -> L::Word {
+    l.xor(a, l.sext(invert, l.width(a)))
+}
+
+/// `a`, or `-a` where the single bit `negate` is set.
+pub fn negate_if<L: Logic>(l: &L, negate: L::Word, a: L::Word) -> L::Word {
+    increment_if(l, negate, invert_if(l, negate, a))
+}
+
+/// The magnitude of a signed word, to be read as unsigned.
+pub fn absolute<L: Logic>(l: &L, a: L::Word) -> L::Word {
+    if is_never_negative(l, a) {
+        return a;
+    }
+    let narrow = trim(l, a, true);
+    l.zext(negate_if(l, l.sign(narrow), narrow), l.width(a))
+}
+
+/// `a` without the top bits that are known to add nothing to its value.
+pub(crate) fn trim<L: Logic>(l: &L, a: L::Word, signed: bool) -> L::Word {
+    l.resize(a, l.significant_bits(a, signed).max(1), signed)
+}
+
+fn is_never_negative<L: Logic>(l: &L, a: L::Word) -> bool {
+    l.significant_bits(a, false) < l.width(a)
+}
+
+/// The sign bit, as a constant if it is known to be clear.
+fn is_negative<L: Logic>(l: &L, a: L::Word) -> L::Word {
+    if is_never_negative(l, a) { l.flag(false) } else { l.sign(a) }
+}
