@@ -1,1 +1,7 @@
 //! A handshake graph as hardware: the netlist, its SystemVerilog text and its simulator.
+
+mod design;
+mod names;
+pub mod netlist;
+
+pub use design::{ArgumentPins, ArgumentWords, Boundary, Design, PortMap, RamPins};

@@ -1,0 +1,185 @@
+//! A kernel's circuit together with the meaning of its ports.
+
+use sluice_ir::Result;
+use sluice_ir::interface::{Argument, ExternalRam, Interface, Origin};
+use sluice_logic::{Logic, Word};
+
+use crate::names::{Names, spell};
+use crate::netlist::{Circuit, Netlist, PortId, RamPort};
+
+/// A compiled kernel.
+#[derive(Clone, Debug)]
+pub struct Design {
+    pub circuit: Circuit,
+    pub interface: Interface,
+    pub ports: PortMap,
+}
+
+/// Which port of the circuit does what.
+#[derive(Clone, Debug)]
+pub struct PortMap {
+    pub start_valid: PortId,
+    pub start_ready: PortId,
+    pub done_valid: PortId,
+    pub done_ready: PortId,
+    /// One for each argument of the interface.
+    pub arguments: Vec<ArgumentPins>,
+    /// One for each result of the interface.
+    pub results: Vec<PortId>,
+}
+
+/// The ports of one argument.
+#[derive(Clone, Debug)]
+pub enum ArgumentPins {
+    Scalar(PortId),
+    /// `stem` is the name without `_address0` and the like.
+    Ram {
+        stem: String,
+        ports: Vec<RamPins>,
+    },
+}
+
+/// The signals of one port of an external RAM.
+#[derive(Clone, Copy, Debug)]
+pub struct RamPins {
+    pub address: PortId,
+    pub ce: PortId,
+    /// `we` and `d`.
+    pub write: Option<(PortId, PortId)>,
+    pub q: Option<PortId>,
+}
+
+/// The ports of a kernel as its logic sees them. The outputs are wires that are yet to be driven.
+pub struct Boundary {
+    pub start_valid: Word,
+    pub start_ready: Word,
+    pub done_valid: Word,
+    pub done_ready: Word,
+    /// One for each argument of the interface.
+    pub arguments: Vec<ArgumentWords>,
+    /// One for each result of the interface.
+    pub results: Vec<Word>,
+    interface: Interface,
+    ports: PortMap,
+}
+
+/// One argument as the logic sees it.
+#[derive(Clone, Debug)]
+pub enum ArgumentWords {
+    /// Valid only while `start_valid` is high.
+    Scalar(Word),
+    Ram(Vec<RamPort>),
+}
+
+const CONTROL_PORTS: [&str; 6] = ["clock", "reset", "start_valid", "start_ready", "done_valid", "done_ready"];
+
+impl Boundary {
+    /// A netlist that has all the ports of `interface`, and no logic yet.
+    pub fn declare(interface: &Interface) -> (Netlist, Self) {
+        let result_names: Vec<String> =
+            interface.results.iter().map(|result| format!("out{}", result.position)).collect();
+        let mut names = Names::default();
+        names.try_claim("", &CONTROL_PORTS);
+        names.try_claim("", &result_names);
+        let netlist = Netlist::new(&names.claim(&spell(&interface.name, "kernel")));
+        let output = |name: &str, width| {
+            let wire = netlist.wire(width);
+            (netlist.output(name, wire), wire)
+        };
+
+        let start_valid = netlist.input("start_valid", 1);
+        let start_ready = output("start_ready", 1);
+        let stems = argument_stems(&interface.arguments, &mut names);
+        let (pins, arguments) = interface
+            .arguments
+            .iter()
+            .zip(stems)
+            .map(|(argument, stem)| declare_argument(&netlist, argument, stem))
+            .unzip();
+        let done_valid = output("done_valid", 1);
+        let done_ready = netlist.input("done_ready", 1);
+        let (result_pins, results) =
+            interface.results.iter().zip(&result_names).map(|(result, name)| output(name, result.width)).unzip();
+
+        let ports = PortMap {
+            start_valid: start_valid.0,
+            start_ready: start_ready.0,
+            done_valid: done_valid.0,
+            done_ready: done_ready.0,
+            arguments: pins,
+            results: result_pins,
+        };
+        let boundary = Self {
+            start_valid: start_valid.1,
+            start_ready: start_ready.1,
+            done_valid: done_valid.1,
+            done_ready: done_ready.1,
+            arguments,
+            results,
+            interface: interface.clone(),
+            ports,
+        };
+        (netlist, boundary)
+    }
+
+    /// Finishes the netlist that came with this boundary.
+    pub fn finish(self, netlist: Netlist) -> Result<Design> {
+        Ok(Design { circuit: netlist.finish()?, interface: self.interface, ports: self.ports })
+    }
+}
+
+/// The name of each scalar's port, and the stem of each RAM's.
+///
+/// Returned memories choose first and then the names that are legal as they stand, so that a name that had to change
+/// never pushes aside one that did not.
+fn argument_stems(arguments: &[Argument], names: &mut Names) -> Vec<String> {
+    let wanted: Vec<String> = arguments
+        .iter()
+        .map(|argument| match &argument.ram {
+            Some(ram) if ram.bank.count > 1 => format!("{}_bank{}", argument.name, ram.bank.index),
+            _ => argument.name.clone(),
+        })
+        .collect();
+    let suffixes = |argument: &Argument| match &argument.ram {
+        None => vec![String::new()],
+        Some(_) => ["address", "ce", "we", "d", "q"]
+            .iter()
+            .flat_map(|pin| [0, 1].map(|port| format!("_{pin}{port}")))
+            .collect(),
+    };
+    let mut order: Vec<usize> = (0..arguments.len()).collect();
+    order.sort_by_key(|&index| !matches!(arguments[index].origin, Origin::Result(_)));
+    let mut stems: Vec<String> = wanted.iter().map(|name| spell(name, "arg")).collect();
+    order.retain(|&index| {
+        stems[index] != wanted[index] || !names.try_claim(&stems[index], &suffixes(&arguments[index]))
+    });
+    for index in order {
+        stems[index] = names.claim_family(&stems[index], &suffixes(&arguments[index]));
+    }
+    stems
+}
+
+fn declare_argument(netlist: &Netlist, argument: &Argument, stem: String) -> (ArgumentPins, ArgumentWords) {
+    let Some(ram) = &argument.ram else {
+        let (port, word) = netlist.input(&stem, argument.width);
+        return (ArgumentPins::Scalar(port), ArgumentWords::Scalar(word));
+    };
+    let (ports, words) =
+        (0..ram.ports).map(|index| declare_ram_port(netlist, ram, argument.width, &stem, index)).unzip();
+    (ArgumentPins::Ram { stem, ports }, ArgumentWords::Ram(words))
+}
+
+fn declare_ram_port(netlist: &Netlist, ram: &ExternalRam, width: u32, stem: &str, index: u8) -> (RamPins, RamPort) {
+    let name = |pin: &str| format!("{stem}_{pin}{index}");
+    let mut port = netlist.ram_port(ram.address_width(), netlist.literal(width, 0), true);
+    let address = netlist.output(&name("address"), port.wires.address);
+    let ce = netlist.output(&name("ce"), port.wires.ce);
+    let write =
+        ram.written.then(|| (netlist.output(&name("we"), port.wires.we), netlist.output(&name("d"), port.wires.d)));
+    let q = ram.read.then(|| {
+        let (pin, word) = netlist.input(&name("q"), width);
+        port.q = word;
+        pin
+    });
+    (RamPins { address, ce, write, q }, port)
+}
