@@ -6,6 +6,7 @@ pub mod cfg;
 mod diagnostic;
 mod function;
 pub mod interface;
+pub mod interpret;
 pub mod limits;
 mod module;
 mod ops;

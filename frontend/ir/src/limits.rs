@@ -10,3 +10,5 @@ pub const INTEGER_WIDTH: u32 = 4096;
 pub const ARRAY_ELEMENTS: u64 = 1 << 26;
 /// Ops of the top function after inlining and unrolling.
 pub const OPS: usize = 1_000_000;
+/// Calls within calls, in the interpreter.
+pub const CALL_DEPTH: usize = 50_000;

@@ -1,6 +1,7 @@
 //! The table of ops: what each is, what it computes and what it does to memory.
 
 mod effects;
+mod identity;
 mod kind;
 mod scalar;
 mod semantics;

@@ -1,0 +1,229 @@
+//! A memref at run time: a strided way to index a storage.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::data::shape_fits;
+use super::memory::{Cell, Root, Storage, Taints};
+use super::{Array, Stop, StopKind};
+use crate::{MemRefType, Span, View, Window};
+
+#[derive(Clone)]
+pub(super) struct MemRef(Rc<Strided>);
+
+struct Strided {
+    memory: Rc<Memory>,
+    offset: i64,
+    extents: Vec<u64>,
+    strides: Vec<i64>,
+}
+
+struct Memory {
+    root: Root,
+    storage: RefCell<Storage>,
+}
+
+fn out_of_range(span: Span, message: String) -> Stop {
+    Stop::new(StopKind::OutOfRange, span, message)
+}
+
+pub(super) fn extent(value: i64, span: Span) -> Result<u64, Stop> {
+    u64::try_from(value).map_err(|_| out_of_range(span, format!("the extent {value} is negative")))
+}
+
+/// The strides of a row-major array whose innermost stride is `unit`.
+fn row_major(extents: &[u64], unit: i64) -> Vec<i64> {
+    let mut strides = vec![unit; extents.len()];
+    for dimension in (1..extents.len()).rev() {
+        strides[dimension - 1] = strides[dimension].wrapping_mul(extents[dimension] as i64);
+    }
+    strides
+}
+
+/// `parameters` with each `None` taken from `dynamic`.
+fn resolve(parameters: &[Option<i64>], dynamic: &mut impl Iterator<Item = i64>) -> Vec<i64> {
+    parameters.iter().filter_map(|parameter| parameter.or_else(|| dynamic.next())).collect()
+}
+
+impl MemRef {
+    pub fn new(storage: Storage, root: Root) -> Self {
+        let extents = storage.words().shape().to_vec();
+        let memory = Rc::new(Memory { root, storage: RefCell::new(storage) });
+        Self(Rc::new(Strided { memory, offset: 0, strides: row_major(&extents, 1), extents }))
+    }
+
+    pub fn holding(array: Array, root: Root) -> Self {
+        Self::new(Storage::holding(array), root)
+    }
+
+    pub fn extents(&self) -> &[u64] {
+        &self.0.extents
+    }
+
+    /// The number of elements, saturating.
+    pub fn len(&self) -> u64 {
+        self.extents().iter().fold(1, |count, &extent| count.saturating_mul(extent))
+    }
+
+    fn root(&self) -> &Root {
+        &self.0.memory.root
+    }
+
+    /// Where in the storage the element at `indices` is.
+    #[inline]
+    pub fn place(&self, indices: &[i64], span: Span) -> Result<usize, Stop> {
+        let mut place = self.0.offset;
+        for ((&index, &extent), &stride) in indices.iter().zip(&self.0.extents).zip(&self.0.strides) {
+            if index as u64 >= extent {
+                let (name, extents) = (&self.root().name, self.extents());
+                let message = format!("index {indices:?} is out of range of {name}, whose shape here is {extents:?}");
+                return Err(out_of_range(span, message));
+            }
+            place = place.wrapping_add(index.wrapping_mul(stride));
+        }
+        let size = self.0.memory.storage.borrow().len();
+        usize::try_from(place).ok().filter(|&place| place < size).ok_or_else(|| {
+            let name = &self.root().name;
+            out_of_range(span, format!("this view reaches element {place}, out of range of the {size} of {name}"))
+        })
+    }
+
+    /// The places of all elements, row-major.
+    fn places(&self, span: Span) -> impl Iterator<Item = Result<usize, Stop>> + '_ {
+        let mut indices = vec![0; self.extents().len()];
+        (0..self.len()).map(move |_| {
+            let place = self.place(&indices, span);
+            for (index, &extent) in indices.iter_mut().zip(self.extents()).rev() {
+                *index = if *index as u64 + 1 == extent { 0 } else { *index + 1 };
+                if *index != 0 {
+                    break;
+                }
+            }
+            place
+        })
+    }
+
+    #[inline]
+    pub fn read(&self, place: usize) -> Cell {
+        self.0.memory.storage.borrow().read(place)
+    }
+
+    #[inline]
+    pub fn write(&self, place: usize, cell: &Cell, span: Span) -> Result<(), Stop> {
+        if self.root().constant {
+            return Err(out_of_range(span, format!("{} is constant, and is written here", self.root().name)));
+        }
+        self.0.memory.storage.borrow_mut().write(place, cell);
+        Ok(())
+    }
+
+    /// Copies element by element in row-major order, which matters only where the two overlap.
+    pub fn copy_to(&self, target: &Self, taints: &mut Taints, span: Span) -> Result<(), Stop> {
+        if self.extents() != target.extents() {
+            let (from, to) = (self.extents(), target.extents());
+            return Err(out_of_range(span, format!("cannot copy shape {from:?} to shape {to:?}")));
+        }
+        let unwritten = taints.read_at(span);
+        for (from, to) in self.places(span).zip(target.places(span)) {
+            let cell = match self.read(from?) {
+                Cell::NeverWritten => Cell::Tainted(taints.stored_at(unwritten, span)),
+                Cell::Tainted(taint) => Cell::Tainted(taints.stored_at(taint, span)),
+                defined => defined,
+            };
+            target.write(to?, &cell, span)?;
+        }
+        Ok(())
+    }
+
+    /// The elements, as a result of the call that returns at `exit`.
+    pub fn contents(&self, taints: &Taints, exit: Span) -> Result<Array, Stop> {
+        let width = self.0.memory.storage.borrow().words().width();
+        Array::check_size(self.extents(), width, exit)?;
+        let mut array = Array::new(self.extents().to_vec(), width, []);
+        for (index, place) in self.places(exit).enumerate() {
+            match self.read(place?) {
+                Cell::Defined(bits) => array.set(index, &bits),
+                Cell::Tainted(taint) => {
+                    let effect = format!("reaches a result: element {index} of {}", self.root().name);
+                    return Err(taints.stop(taint, taints.last_stored(taint).unwrap_or(exit), &effect));
+                }
+                Cell::NeverWritten => {
+                    let message = format!("element {index} of {} is returned but was never written", self.root().name);
+                    let mut stop = Stop::new(StopKind::Unwritten, exit, message);
+                    stop.diagnostic.labels.push((self.root().span, "allocated here".into()));
+                    return Err(stop.help("store to every element before returning the array"));
+                }
+            }
+        }
+        Ok(array)
+    }
+
+    /// The result, of type `ty`, of a view op with these dynamic parameters.
+    pub fn view(&self, view: &View, dynamic: &[i64], ty: &MemRefType, span: Span) -> Result<Self, Stop> {
+        let source = &*self.0;
+        let dynamic = &mut dynamic.iter().copied();
+        let to_extents = |values: Vec<i64>| values.iter().map(|&v| extent(v, span)).collect::<Result<Vec<_>, _>>();
+        let mut window = |Window { offsets, sizes, strides }: &Window| {
+            Ok::<_, Stop>((resolve(offsets, dynamic), to_extents(resolve(sizes, dynamic))?, resolve(strides, dynamic)))
+        };
+        let (offset, extents, strides) = match view {
+            View::Cast => (source.offset, source.extents.clone(), source.strides.clone()),
+            View::Subview(parameters) => {
+                let (offsets, sizes, steps) = window(parameters)?;
+                let moves = offsets.iter().zip(&source.strides).map(|(offset, stride)| offset.wrapping_mul(*stride));
+                // A dimension that the result's type lacks has one element, so which of several it is does not matter.
+                let mut shape = ty.shape.iter().peekable();
+                let (extents, strides) = (0..sizes.len())
+                    .filter(|&d| shape.next_if(|kept| parameters.sizes[d] != Some(1) || **kept == Some(1)).is_some())
+                    .map(|d| (sizes[d], steps[d].wrapping_mul(source.strides[d])))
+                    .unzip();
+                (moves.fold(source.offset, i64::wrapping_add), extents, strides)
+            }
+            View::ReinterpretCast(_) if self.root().has_layout => {
+                let message = format!("cannot reinterpret {}, whose type has a layout", self.root().name);
+                return Err(Stop::new(StopKind::Unsupported, span, message).help("give it a row-major type"));
+            }
+            View::ReinterpretCast(parameters) => {
+                let (offsets, extents, strides) = window(parameters)?;
+                (offsets.first().copied().unwrap_or(0), extents, strides)
+            }
+            View::CollapseShape(groups) => {
+                let (extents, strides) = groups.iter().map(|group| source.collapse(group)).unzip();
+                (source.offset, extents, strides)
+            }
+            View::ExpandShape { groups, extents } => {
+                let extents = to_extents(resolve(extents, dynamic))?;
+                let strides = source.expand(groups, &extents, span)?;
+                (source.offset, extents, strides)
+            }
+        };
+        if !shape_fits(&extents, &ty.shape) {
+            return Err(out_of_range(span, format!("the shape {extents:?} does not fit the type of this view")));
+        }
+        Ok(Self(Rc::new(Strided { memory: source.memory.clone(), offset, extents, strides })))
+    }
+}
+
+impl Strided {
+    /// The extent and the stride of the dimensions of `group`, joined.
+    fn collapse(&self, group: &[u32]) -> (u64, i64) {
+        let mut dimensions = group.iter().map(|&d| (self.extents[d as usize], self.strides[d as usize]));
+        let extent = dimensions.clone().fold(1u64, |product, (extent, _)| product.saturating_mul(extent));
+        (extent, dimensions.rfind(|&(extent, _)| extent != 1).map_or(1, |(_, stride)| stride))
+    }
+
+    /// The strides after each dimension is split into its group of `extents`.
+    fn expand(&self, groups: &[Vec<u32>], extents: &[u64], span: Span) -> Result<Vec<i64>, Stop> {
+        let mut strides = Vec::new();
+        for ((group, &whole), &stride) in groups.iter().zip(&self.extents).zip(&self.strides) {
+            let parts: Vec<u64> = group.iter().map(|&d| extents[d as usize]).collect();
+            if parts.iter().try_fold(1u64, |product, &part| product.checked_mul(part)) != Some(whole) {
+                return Err(out_of_range(span, format!("cannot split an extent of {whole} into {parts:?}")));
+            }
+            strides.extend(row_major(&parts, stride));
+        }
+        // A source of rank 0 has no groups.
+        strides.resize(extents.len(), 1);
+        Ok(strides)
+    }
+}
