@@ -11,11 +11,13 @@ pub struct MemoryTraits {
     pub ports: u8,
     /// Every access is kept, in order, and none is added.
     pub volatile: bool,
+    /// The RAMs over which its words are dealt in turn, each with that many ports.
+    pub banks: u32,
 }
 
 impl Default for MemoryTraits {
     fn default() -> Self {
-        Self { ports: 2, volatile: false }
+        Self { ports: 2, volatile: false, banks: 1 }
     }
 }
 
