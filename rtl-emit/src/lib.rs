@@ -3,5 +3,8 @@
 mod design;
 mod names;
 pub mod netlist;
+pub mod sim;
+pub mod testbench;
+mod verilog;
 
 pub use design::{ArgumentPins, ArgumentWords, Boundary, Design, PortMap, RamPins};

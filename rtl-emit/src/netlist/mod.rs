@@ -196,10 +196,10 @@ impl Circuit {
         !self.is_zero(access.ce) && !self.is_zero(access.we)
     }
 
-    /// The `q` of each port of each RAM, where it is among `live`.
-    pub(crate) fn read_data(&self, live: &SecondaryMap<Word, bool>) -> SecondaryMap<RamId, [Option<Word>; 2]> {
+    /// The `q` of each port of each RAM, where it is live.
+    pub(crate) fn read_data(&self, live: impl Fn(Word) -> bool) -> SecondaryMap<RamId, [Option<Word>; 2]> {
         let mut data = SecondaryMap::<RamId, [Option<Word>; 2]>::new();
-        for word in self.nodes.keys().filter(|&word| live[word]) {
+        for word in self.nodes.keys().filter(|&word| live(word)) {
             if let Some(&Leaf::Read(ram, port)) = self.leaf(word) {
                 data[ram][port] = Some(word);
             }

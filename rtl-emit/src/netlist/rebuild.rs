@@ -64,7 +64,7 @@ pub(super) fn sweep(mut circuit: Circuit) -> Circuit {
 /// Removes the RAM ports that no live word depends on, and gives the live words.
 fn drop_dead_ram_ports(circuit: &mut Circuit) -> SecondaryMap<Word, bool> {
     let live = circuit.live_words(true);
-    let read_data = circuit.read_data(&live);
+    let read_data = circuit.read_data(|word| live[word]);
     for ram in circuit.rams.keys() {
         let reads = read_data[ram];
         let needed = |access: &Access, q: Option<Word>| q.is_some() || reads != [None; 2] && circuit.may_write(access);

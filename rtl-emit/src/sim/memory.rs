@@ -1,0 +1,90 @@
+//! The model of a RAM, inside the circuit or outside. What the contract leaves undefined comes out as noise.
+
+use sluice_logic::Bits;
+use smallvec::SmallVec;
+
+use super::state::{Place, Slot, from_limbs, noise, to_limbs};
+
+/// Where a port's signals are.
+pub(super) struct MemoryPort {
+    pub address: Slot,
+    pub ce: Slot,
+    /// `we` and `d`.
+    pub write: Option<(Slot, Slot)>,
+    pub q: Option<Slot>,
+}
+
+pub(super) struct Memory {
+    pub name: String,
+    pub external: bool,
+    width: u32,
+    words: u64,
+    seed: u64,
+    /// Each limb xor its noise, so that a large RAM starts with random contents and costs nothing until it is used.
+    limbs: Vec<u64>,
+    ports: SmallVec<[MemoryPort; 2]>,
+}
+
+/// What the memories did at one clock edge.
+#[derive(Default)]
+pub(super) struct Activity {
+    pub changed: bool,
+    /// The index of an external memory that was written.
+    pub written: Option<usize>,
+    /// A write that breaks the contract.
+    pub fault: Option<String>,
+}
+
+impl Memory {
+    pub fn new(name: &str, width: u32, words: u64, seed: u64, ports: impl Iterator<Item = MemoryPort>) -> Self {
+        let limbs = vec![0; words as usize * width.div_ceil(64) as usize];
+        Self { name: name.into(), external: false, width, words, seed, limbs, ports: ports.collect() }
+    }
+
+    /// Replaces the contents, and the size with them.
+    pub fn load(&mut self, contents: &[Bits]) {
+        assert!(contents.iter().all(|word| word.width() == self.width), "`{}` has words of another width", self.name);
+        self.words = contents.len() as u64;
+        self.limbs.clear();
+        self.limbs.extend(contents.iter().flat_map(to_limbs).zip(0..).map(|(limb, at)| limb ^ noise(self.seed, at)));
+    }
+
+    pub fn contents(&self) -> Vec<Bits> {
+        let plain: Vec<u64> = self.limbs.iter().zip(0..).map(|(limb, at)| limb ^ noise(self.seed, at)).collect();
+        plain.chunks(self.width.div_ceil(64) as usize).map(|limbs| from_limbs(limbs, self.width)).collect()
+    }
+
+    /// Does what the ports ask, adds their new `q` to `updates`, and tells whether any of them wrote.
+    pub fn clock(&mut self, values: &[u64], salt: u64, updates: &mut Vec<(Slot, u64)>, activity: &mut Activity) -> bool {
+        let value = |slot: Slot| values[slot as usize];
+        let written_data = |port: &MemoryPort| port.write.filter(|&(we, _)| value(port.ce) & value(we) != 0);
+        let word = Place { slot: 0, width: self.width };
+        let mut wrote = false;
+        for (index, port) in self.ports.iter().enumerate().filter(|(_, port)| value(port.ce) != 0) {
+            let address = value(port.address);
+            let inside = address < self.words;
+            let other = self.ports.get(1 - index);
+            let collides = other.is_some_and(|other| written_data(other).is_some() && value(other.address) == address);
+            let write = written_data(port);
+            wrote |= write.is_some();
+            if write.is_some() && (collides || !inside) {
+                let what = if inside { "two writes at once to" } else { "a write out of range, to" };
+                activity.fault = Some(format!("{what} word {address} of `{}`", self.name));
+            }
+            for limb in 0..word.limbs() {
+                let at = address * u64::from(word.limbs()) + u64::from(limb);
+                let cover = noise(self.seed, at);
+                if let Some((_, d)) = write.filter(|_| inside) {
+                    let stored = value(d + limb) ^ cover;
+                    activity.changed |= std::mem::replace(&mut self.limbs[at as usize], stored) != stored;
+                }
+                if let Some(q) = port.q {
+                    let defined = inside && write.is_none() && !collides;
+                    let data = if defined { self.limbs[at as usize] ^ cover } else { noise(cover, salt) };
+                    updates.push((q + limb, data & word.mask(limb)));
+                }
+            }
+        }
+        wrote
+    }
+}
