@@ -9,6 +9,9 @@ use sluice_logic::{Bits, Dag, Logic, NodeKind, Prim, Word, index_width};
 
 use super::{Access, Circuit, Direction, Leaf, Port, PortId, Probe, Ram, Register, Section, finish};
 
+/// Verilator refuses a wider amount whenever it finds it constant.
+const WIDEST_SHIFT_AMOUNT: u32 = 32;
+
 /// A circuit under construction. Its combinational logic is made through [`Logic`].
 pub struct Netlist {
     dag: Dag,
@@ -191,6 +194,13 @@ impl Logic for Netlist {
     }
 
     fn apply(&self, prim: Prim, operands: &[Word], width: u32) -> Word {
+        if let (Prim::Shl | Prim::LShr | Prim::AShr, &[value, amount]) = (&prim, operands)
+            && self.width(amount) > WIDEST_SHIFT_AMOUNT
+        {
+            let useful = index_width(width.into());
+            let too_far = self.not(self.is_zero(self.slice(amount, useful, self.width(amount) - useful)));
+            return self.dag.apply(prim, &[value, self.concat(&[too_far, self.slice(amount, 0, useful)])], width);
+        }
         self.dag.apply(prim, operands, width)
     }
 }

@@ -56,14 +56,16 @@ impl<'a> Bench<'a> {
                         write: pins.write.map(|(we, d)| (slot(we), slot(d))),
                         q: pins.q.map(slot),
                     });
-                    let mut memory = Memory::new(stem, argument.width, 0, noise(seed, machine.memories.len() as u64), ports);
+                    let mut memory =
+                        Memory::new(stem, argument.width, 0, noise(seed, machine.memories.len() as u64), ports);
                     memory.external = true;
                     machine.memories.push(memory);
                 }
             }
         }
         let cycle_limit = DEFAULT_CYCLE_LIMIT;
-        let mut bench = Self { cycle_limit, design, machine, first_external, scalars, starting: false, power_up: Ok(()) };
+        let mut bench =
+            Self { cycle_limit, design, machine, first_external, scalars, starting: false, power_up: Ok(()) };
         bench.power_up = bench.reset();
         bench
     }
@@ -71,7 +73,12 @@ impl<'a> Bench<'a> {
     /// Makes one call, and lets its result wait for `stall` cycles.
     ///
     /// `arguments` has one entry for each of the interface's: a scalar as one element, or all the words of a RAM.
-    pub fn call(&mut self, arguments: &[Vec<Bits>], stall: u64, observer: &mut impl Observer) -> Result<Outcome, Failure> {
+    pub fn call(
+        &mut self,
+        arguments: &[Vec<Bits>],
+        stall: u64,
+        observer: &mut impl Observer,
+    ) -> Result<Outcome, Failure> {
         let ports = &self.design.ports;
         self.start(arguments)?;
         while !self.machine.flag(ports.done_valid) {
@@ -85,7 +92,10 @@ impl<'a> Bench<'a> {
             }
             self.machine.settle();
             if !started && !self.machine.activity.changed && !self.machine.flag(ports.done_valid) {
-                return Err(Failure::Deadlock { cycle: self.machine.edges, waiting: deadlock::waiting_channels(&self.machine) });
+                return Err(Failure::Deadlock {
+                    cycle: self.machine.edges,
+                    waiting: deadlock::waiting_channels(&self.machine),
+                });
             }
         }
 

@@ -38,9 +38,14 @@ impl<'a> Machine<'a> {
         registers.sort_by_key(|(_, register)| register.enable);
         let groups = registers.chunk_by(|a, b| a.1.enable == b.1.enable).map(|group| RegisterGroup {
             enable: slot(group[0].1.enable),
-            moves: group.iter().flat_map(|(word, register)| program.places[*word].slots().zip(slot(register.next)..)).collect(),
+            moves: group
+                .iter()
+                .flat_map(|(word, register)| program.places[*word].slots().zip(slot(register.next)..))
+                .collect(),
         });
-        let resets = registers.iter().filter_map(|(word, register)| Some((slot(*word)..).zip(to_limbs(register.reset.as_ref()?))));
+        let resets = registers
+            .iter()
+            .filter_map(|(word, register)| Some((slot(*word)..).zip(to_limbs(register.reset.as_ref()?))));
 
         let read_data = circuit.read_data(|_| true);
         let memories = circuit.rams.iter().filter(|&(id, _)| read_data[id] != [None; 2]).map(|(id, ram)| {

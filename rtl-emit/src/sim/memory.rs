@@ -55,7 +55,13 @@ impl Memory {
     }
 
     /// Does what the ports ask, adds their new `q` to `updates`, and tells whether any of them wrote.
-    pub fn clock(&mut self, values: &[u64], salt: u64, updates: &mut Vec<(Slot, u64)>, activity: &mut Activity) -> bool {
+    pub fn clock(
+        &mut self,
+        values: &[u64],
+        salt: u64,
+        updates: &mut Vec<(Slot, u64)>,
+        activity: &mut Activity,
+    ) -> bool {
         let value = |slot: Slot| values[slot as usize];
         let written_data = |port: &MemoryPort| port.write.filter(|&(we, _)| value(port.ce) & value(we) != 0);
         let word = Place { slot: 0, width: self.width };

@@ -116,7 +116,9 @@ impl Program {
         }
         for (end, members) in program.chunks[1..].iter_mut().zip(operators.chunks(CHUNK_INSTRUCTIONS)) {
             let written = members.iter().flat_map(|&(word, ..)| program.places[word].slots());
-            program.exports.extend(written.filter(|&slot| !program.readers[slot as usize].is_empty()).map(|slot| (slot, 0)));
+            program
+                .exports
+                .extend(written.filter(|&slot| !program.readers[slot as usize].is_empty()).map(|slot| (slot, 0)));
             end.exports = program.exports.len();
         }
         program.stale = vec![true; program.chunks.len()];

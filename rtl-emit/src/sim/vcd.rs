@@ -32,7 +32,8 @@ pub struct Vcd<W: io::Write> {
 impl<W: io::Write> Vcd<W> {
     /// Writes the header. `output` should be buffered.
     pub fn new(output: W, circuit: &Circuit) -> Self {
-        let mut vcd = Self { writer: Writer::new(output), clock: IdCode::FIRST, traces: Vec::new(), time: 0, status: Ok(()) };
+        let mut vcd =
+            Self { writer: Writer::new(output), clock: IdCode::FIRST, traces: Vec::new(), time: 0, status: Ok(()) };
         vcd.status = vcd.header(circuit);
         vcd
     }

@@ -45,12 +45,18 @@ impl Testbench<'_> {
             let given = self.calls.iter().map(|call| call.arguments[index].as_slice());
             fs::write(folder.join(format!("argument{index}.hex")), hex_rows(given, self.stride(index)))?;
             if self.is_written(index) {
-                let after = self.calls.iter().map(|call| call.expected.as_ref().map_or(&[][..], |after| &after.arguments[index]));
+                let after = self
+                    .calls
+                    .iter()
+                    .map(|call| call.expected.as_ref().map_or(&[][..], |after| &after.arguments[index]));
                 fs::write(folder.join(format!("argument{index}_expected.hex")), hex_rows(after, self.stride(index)))?;
             }
         }
         for index in 0..self.design.interface.results.len() {
-            let results = self.calls.iter().map(|call| call.expected.as_ref().map_or(&[][..], |after| &after.results[index..=index]));
+            let results = self
+                .calls
+                .iter()
+                .map(|call| call.expected.as_ref().map_or(&[][..], |after| &after.results[index..=index]));
             fs::write(folder.join(format!("result{index}_expected.hex")), hex_rows(results, 1))?;
         }
         Ok(())

@@ -48,7 +48,11 @@ impl Testbench<'_> {
             Simulator::Verilator => {
                 fs::write(folder.join("main.cpp"), include_str!("main.cpp"))?;
                 let flags = "--cc --exe -Mdir . --prefix Vtestbench -DEXTERNAL_CLOCK -Wno-fatal -Wno-lint -Wno-style";
-                build("verilator", &format!("{flags} --x-assign unique main.cpp {TESTBENCH_FILE} {DESIGN_FILE}"), folder)?;
+                build(
+                    "verilator",
+                    &format!("{flags} --x-assign unique main.cpp {TESTBENCH_FILE} {DESIGN_FILE}"),
+                    folder,
+                )?;
                 // Optimising takes longer than all but the longest simulations.
                 build("make", "-s -j2 -f Vtestbench.mk OPT_FAST=-O0 OPT_GLOBAL=-O0", folder)?;
                 ("verilator", execute(Command::new(folder.join("Vtestbench")), "verilator", folder)?)
@@ -78,7 +82,8 @@ impl Testbench<'_> {
             let results = interface.results.iter().map(|result| next(result.width, &format!("out{}", result.position)));
             let results = results.collect::<Result<_, _>>()?;
             let mut arguments = call.arguments.clone();
-            for (index, argument) in interface.arguments.iter().enumerate().filter(|&(index, _)| self.is_written(index)) {
+            for (index, argument) in interface.arguments.iter().enumerate().filter(|&(index, _)| self.is_written(index))
+            {
                 for word in &mut arguments[index] {
                     *word = next(argument.width, &argument.name)?;
                 }

@@ -56,7 +56,8 @@ impl Testbench<'_> {
 
     fn parameters(&self) -> String {
         let widest = self.design.interface.arguments.iter().map(|argument| argument.width).fold(1, u32::max);
-        let checked: String = self.calls.iter().rev().map(|call| if call.expected.is_some() { '1' } else { '0' }).collect();
+        let checked: String =
+            self.calls.iter().rev().map(|call| if call.expected.is_some() { '1' } else { '0' }).collect();
         let mut text = format!("  localparam integer CALLS = {};\n", self.calls.len());
         put!(text, "  localparam [CALLS-1:0] CHECKED = {}'b{checked};\n", self.calls.len());
         put!(text, "  localparam [63:0] CYCLE_LIMIT = 64'd{};\n", self.cycle_limit);
@@ -93,7 +94,8 @@ impl Testbench<'_> {
             let address = self.pin(pins.address);
             let word = format!("argument{index}[call * {stride} + {address}]");
             let other = ports.get(1 - number);
-            let collides = other.and_then(|other| Some(format!("{} && {} == {address}", writes(other)?, self.pin(other.address))));
+            let collides =
+                other.and_then(|other| Some(format!("{} && {} == {address}", writes(other)?, self.pin(other.address))));
             let collides = collides.unwrap_or_else(|| "1'b0".into());
             let writing = writes(pins).unwrap_or_else(|| "1'b0".into());
             put!(text, "\n  // Port {number} of {name}.\n");
@@ -135,7 +137,10 @@ impl Parts {
         put!(self.checks, "{indent}$fdisplay(actual, \"%h\", {actual});\n");
         put!(self.checks, "{indent}if (CHECKED[call] && {actual} !== {expected}) begin\n");
         put!(self.checks, "{indent}  mismatches = mismatches + 1;\n");
-        put!(self.checks, "{indent}  if (mismatches <= 10) $display(\"got %h, not %h, in \", {actual}, {expected}, \"{label});\n");
+        put!(
+            self.checks,
+            "{indent}  if (mismatches <= 10) $display(\"got %h, not %h, in \", {actual}, {expected}, \"{label});\n"
+        );
         put!(self.checks, "{indent}end\n");
     }
 }

@@ -34,7 +34,10 @@ impl Printer<'_> {
         for run in contents.chunk_by(|a, b| a == b) {
             let (end, value) = (start + run.len(), Literal(&run[0]));
             if run.len() >= SHORTEST_LOOP {
-                put!(self.body, "    for (int {index} = {start}; {index} < {end}; {index}++) {array}[{index}] = {value};\n");
+                put!(
+                    self.body,
+                    "    for (int {index} = {start}; {index} < {end}; {index}++) {array}[{index}] = {value};\n"
+                );
             } else {
                 (start..end).for_each(|address| put!(self.body, "    {array}[{address}] = {value};\n"));
             }

@@ -1,0 +1,7 @@
+//! Tests of the netlist, its SystemVerilog and its simulators. They need Verilator, Icarus and Yosys.
+
+mod contract;
+mod netlist;
+mod ports;
+mod random;
+mod support;
