@@ -64,3 +64,15 @@ impl ExternalRam {
         self.words.map_or(32, sluice_logic::index_width)
     }
 }
+
+impl crate::Function {
+    /// What ports, data files and the configuration call an argument: its `handshake.arg_name`, or its source name.
+    pub fn argument_name(&self, position: usize) -> String {
+        let attributes = self.argument_attributes.get(position).into_iter().flatten();
+        let given = attributes
+            .filter(|attribute| attribute.name == "handshake.arg_name")
+            .find_map(|attribute| attribute.value.as_deref()?.strip_prefix('"')?.strip_suffix('"'));
+        let own = || self[self.arguments(self.entry())[position]].name.as_deref();
+        given.or_else(own).map_or_else(|| format!("arg{position}"), String::from)
+    }
+}
