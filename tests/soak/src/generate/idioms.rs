@@ -1,0 +1,206 @@
+//! The loop nests that the optimiser looks for, each with room for a stray statement that makes its transform illegal.
+
+use super::Generator;
+use super::branches::Body;
+use super::indices::{Linear, Subscript};
+use super::loops::{CountedBody, Range};
+use super::types::Value;
+use crate::choices::Label;
+
+impl<'a> Generator<'a> {
+    fn stray_statement(&mut self) {
+        let count = usize::from(self.choices.chance(15));
+        self.statements(count, count);
+    }
+
+    /// Up to `depth` loops directly inside each other.
+    fn nest(&mut self, depth: usize, carried: &[usize], body: CountedBody<'a, '_>) {
+        let range = self.some_range();
+        self.counted_loop(&range, carried, &mut |this, counter| {
+            if depth > 1 && this.can_repeat(2) { this.nest(depth - 1, carried, body) } else { body(this, counter) }
+        });
+    }
+
+    /// Some of the counters in scope, in some order.
+    fn place_across(&mut self, array: &Value, usual: &[usize]) -> Vec<Subscript> {
+        self.subtree(Label::Other, |this| match this.choices.weighted(&[(8, 0), (3, 1), (2, 2)]) {
+            0 => this.place_along(array, usual),
+            1 => this.place_along(array, &usual.iter().rev().copied().collect::<Vec<_>>()),
+            _ => this.some_place(array),
+        })
+    }
+
+    /// A product of matrices or vectors, summed in memory or in a variable.
+    pub(super) fn product_nest(&mut self) {
+        let (target, factors) = (self.some_target(), [self.some_source(), self.some_source()]);
+        let (ty, depth) = (target.scalar(), self.choices.between(1, 2) as usize);
+        let (in_memory, initialise, scale) =
+            (self.choices.chance(50), self.choices.chance(50), self.choices.chance(25));
+        let carried = if self.choices.chance(20) { self.some_carried() } else { Vec::new() };
+        self.nest(depth, &carried, &mut |this, column| {
+            let counters = this.counters();
+            let row = counters[counters.len().saturating_sub(2)];
+            let mut place = this.place_across(&target, &[row, column]);
+            let start = if initialise { this.expression(ty, 0) } else { this.load(&target, &place) };
+            if in_memory && initialise {
+                this.store(&start, &target, &place);
+            }
+            let (sum, with_sum) = this.with_hidden_variable(start, &carried);
+            let (range, spread) = (this.some_range(), in_memory && this.choices.chance(25));
+            this.counted_loop(&range, if in_memory { &carried } else { &with_sum }, &mut |this, inner| {
+                let [left, right] =
+                    [(&factors[0], [row, inner]), (&factors[1], [inner, column])].map(|(array, along)| {
+                        let place = this.place_across(array, &along);
+                        this.load_as(array, &place, ty)
+                    });
+                let product = this.multiply(&left, &right);
+                // The order i, k, j: the innermost loop moves along the result.
+                let place = if spread { this.place_across(&target, &[row, inner]) } else { place.clone() };
+                let old = if in_memory { this.load(&target, &place) } else { this.scope.variables[sum].clone() };
+                let new = this.combine(&old, &product);
+                if in_memory {
+                    this.store(&new, &target, &place)
+                } else {
+                    this.scope.variables[sum] = new
+                }
+                this.stray_statement();
+            });
+            if !in_memory || scale {
+                let mut total = if in_memory { this.load(&target, &place) } else { this.scope.variables[sum].clone() };
+                if scale {
+                    let factor = this.expression(ty, 0);
+                    total = this.combine(&total, &factor);
+                    place = this.place_across(&target, &[row, column]);
+                }
+                this.store(&total, &target, &place);
+            }
+            this.stray_statement();
+        });
+    }
+
+    /// Each element from its neighbours, which may be in the array that is written.
+    pub(super) fn stencil_nest(&mut self) {
+        let (target, source) = (self.some_target(), self.some_source());
+        let (ty, shape) = (target.scalar(), source.array().shape.clone());
+        let shape =
+            if shape.is_empty() || !self.can_repeat(shape.iter().product::<i64>() / 2) { vec![] } else { shape };
+        let margin = self.choices.pick(&[1, 1, 2]);
+        let interior = |&extent: &i64| Range { lower: Linear::constant(margin), ..Range::up_to(extent - margin) };
+        let mut ranges: Vec<Range> = shape.iter().filter(|&&extent| extent > 2 * margin).map(interior).collect();
+        if ranges.is_empty() {
+            ranges.push(self.some_range());
+        }
+        self.stencil_loops(&ranges, &mut |this| {
+            let counters = this.counters();
+            let centre = this.place_along(&source, &counters);
+            let mut sum = this.load_as(&source, &centre, ty);
+            this.list(1, 5, Label::Other, |this| {
+                let mut place = centre.clone();
+                for (subscript, &extent) in place.iter_mut().zip(&source.array().shape) {
+                    if let Subscript::Linear(linear) = subscript {
+                        let (least, greatest) = this.range(linear);
+                        *linear =
+                            linear.plus(this.choices.between(-margin, margin).clamp(-least, extent - 1 - greatest));
+                    }
+                }
+                let mut tap = this.load_as(&source, &place, ty);
+                if this.choices.chance(25) {
+                    let weight = this.some_constant(ty);
+                    tap = this.multiply(&tap, &weight);
+                }
+                sum = this.combine(&sum, &tap);
+            });
+            let place = this.place_along(&target, &counters);
+            this.store(&sum, &target, &place);
+            this.stray_statement();
+        });
+    }
+
+    fn stencil_loops(&mut self, ranges: &[Range], body: &mut dyn FnMut(&mut Self)) {
+        match ranges {
+            [] => body(self),
+            [range, inner @ ..] => self.counted_loop(range, &[], &mut |this, _| this.stencil_loops(inner, body)),
+        }
+    }
+
+    /// Loops over one range, each of which reads what the one before wrote, at the same place or near it.
+    pub(super) fn sibling_loops(&mut self) {
+        if self.choices.chance(40) {
+            self.subtree(Label::Other, Self::allocate);
+        }
+        let mut ranges = vec![self.some_range()];
+        if self.can_repeat(self.size * self.size) && self.choices.chance(30) {
+            ranges.push(self.some_range());
+        }
+        let mut previous = self.some_source();
+        self.list(2, 3, Label::Other, |this| {
+            let target = this.some_target();
+            this.stencil_loops(&ranges, &mut |this| {
+                let counters = this.counters();
+                let (from, to) = (this.place_across(&previous, &counters), this.place_across(&target, &counters));
+                let (old, change) =
+                    (this.load_as(&previous, &from, target.scalar()), this.expression(target.scalar(), 1));
+                let new = this.combine(&old, &change);
+                this.store(&new, &target, &to);
+                this.stray_statement();
+            });
+            previous = target;
+        });
+    }
+
+    /// A histogram and its relatives: loads and stores whose addresses meet only at run time.
+    pub(super) fn scatter_loop(&mut self) {
+        let (target, carried, depth) = (self.some_target(), self.some_carried(), self.choices.pick(&[1, 1, 2]));
+        let scattered = |this: &mut Self| {
+            let mut place = this.some_place(&target);
+            if let (Some(last), Some(&extent)) = (place.last_mut(), target.array().shape.last()) {
+                *last = Subscript::Computed(this.computed_index(extent));
+            }
+            place
+        };
+        let mut update = |this: &mut Self| {
+            let from = scattered(this);
+            let (old, change) = (this.load(&target, &from), this.expression(target.scalar(), 1));
+            let new = this.combine(&old, &change);
+            let to = if this.choices.chance(35) { scattered(this) } else { from };
+            this.store(&new, &target, &to);
+        };
+        self.nest(depth, &carried, &mut |this, _| {
+            this.list(1, 2, Label::Other, |this| {
+                if this.choices.chance(30) {
+                    let condition = this.condition(0);
+                    this.branch(&condition, &[], &mut update, None);
+                } else {
+                    update(this);
+                }
+            });
+            this.stray_statement();
+        });
+    }
+
+    /// A variable that takes a slow path round the loop under a condition, and a fast one or none otherwise.
+    pub(super) fn rare_recurrence(&mut self) {
+        let Some(variable) = self.some_assignable() else { return self.scatter_loop() };
+        let mut carried = self.some_carried();
+        if !carried.contains(&variable) {
+            carried.push(variable);
+        }
+        let depth = self.choices.pick(&[1, 1, 2]);
+        let mut accumulate = Self::accumulate;
+        let mut slow = |this: &mut Self| {
+            this.list(1, 2, Label::Other, |this| {
+                let old = this.scope.variables[variable].clone();
+                let (factor, term) = (this.expression(old.scalar(), 0), this.expression(old.scalar(), 0));
+                let product = this.multiply(&old, &factor);
+                this.scope.variables[variable] = this.combine(&product, &term);
+            });
+            this.stray_statement();
+        };
+        self.nest(depth, &carried, &mut |this, _| {
+            let condition = this.condition(0);
+            let fast: Option<Body> = if this.choices.chance(35) { Some(&mut accumulate) } else { None };
+            this.branch(&condition, &carried, &mut slow, fast);
+            this.stray_statement();
+        });
+    }
+}

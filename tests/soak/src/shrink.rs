@@ -1,0 +1,73 @@
+//! Shrinks a failing case by editing its tree of decisions.
+
+use crate::choices::{Label, Tree};
+
+/// Gives the smallest tree found that still fails.
+///
+/// `fails` replays a tree and, if the case fails as before, returns the decisions that the replay really took.
+pub fn shrink(mut best: Tree, mut fails: impl FnMut(Tree) -> Option<Tree>) -> Tree {
+    loop {
+        let before = best.size();
+        // Cuts go first: they are few, and they leave fewer decisions to lower.
+        for edits in [cuts, lowered_draws] {
+            let mut position = 0;
+            while let Some(node) = nth(&mut best, &mut { position }) {
+                let smaller = edits(node).into_iter().find_map(|edited| {
+                    let mut candidate = best.clone();
+                    *nth(&mut candidate, &mut { position })? = edited;
+                    fails(candidate).filter(|taken| taken.size() < best.size())
+                });
+                match smaller {
+                    Some(smaller) => best = smaller,
+                    None => position += 1,
+                }
+            }
+        }
+        if best.size() == before {
+            return best;
+        }
+    }
+}
+
+/// The node at `position` in pre-order.
+fn nth<'a>(tree: &'a mut Tree, position: &mut usize) -> Option<&'a mut Tree> {
+    if *position == 0 {
+        return Some(tree);
+    }
+    *position -= 1;
+    tree.children.iter_mut().find_map(|child| nth(child, position))
+}
+
+/// The node without an item, or a part of it in the place of the whole.
+fn cuts(node: &Tree) -> Vec<Tree> {
+    let mut edits = Vec::new();
+    if node.label == Label::List {
+        for item in (0..node.children.len()).rev() {
+            edits.push(node.clone());
+            edits.last_mut().expect("just pushed").children.remove(item);
+        }
+    } else if node.size().1 > 0 {
+        edits.push(Tree::default());
+    }
+    if node.label != Label::Other {
+        let mut below: Vec<&Tree> = node.children.iter().collect();
+        while let Some(part) = below.pop() {
+            if part.label == node.label { edits.push(part.clone()) } else { below.extend(&part.children) }
+        }
+    }
+    edits
+}
+
+fn lowered_draws(node: &Tree) -> Vec<Tree> {
+    let mut edits = Vec::new();
+    for (position, &draw) in node.draws.iter().enumerate().filter(|(_, draw)| **draw > 0) {
+        let mut values = vec![0, draw.min(8) / 2, draw.min(8) - 1];
+        values.dedup();
+        for value in values {
+            let mut edited = node.clone();
+            edited.draws[position] = value;
+            edits.push(edited);
+        }
+    }
+    edits
+}
