@@ -6,6 +6,7 @@ use cranelift_entity::{Keys, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::range::{Range, Ranged};
 use crate::{Bits, Logic, Prim, simplify};
 
 /// A node of a [`Dag`]. Operands are made before their users, so ascending order is topological.
@@ -32,13 +33,15 @@ pub struct Node {
 #[derive(Clone, Debug, Default)]
 pub struct Dag {
     nodes: RefCell<PrimaryMap<Word, Node>>,
+    ranges: RefCell<PrimaryMap<Word, Range>>,
+    /// What each node that was asked for came to, itself or something simpler.
     shared: RefCell<FxHashMap<Node, Word>>,
 }
 
 impl Dag {
     /// A new node that is never shared; `tag` is the caller's own.
     pub fn leaf(&self, tag: u32, operands: &[Word], width: u32) -> Word {
-        self.nodes.borrow_mut().push(Node { kind: NodeKind::Leaf(tag), operands: operands.into(), width })
+        self.push(Node { kind: NodeKind::Leaf(tag), operands: operands.into(), width }, Range::default())
     }
 
     /// The borrow must end before the next node is made.
@@ -56,8 +59,32 @@ impl Dag {
         self.nodes.into_inner()
     }
 
-    fn share(&self, node: Node) -> Word {
-        *self.shared.borrow_mut().entry(node).or_insert_with_key(|node| self.nodes.borrow_mut().push(node.clone()))
+    pub fn is_constant(&self, word: Word) -> bool {
+        matches!(self.node(word).kind, NodeKind::Constant(_))
+    }
+
+    /// The operands of `word`, if it is `prim` on `N` of them.
+    pub fn operands_of<const N: usize>(&self, word: Word, prim: &Prim) -> Option<[Word; N]> {
+        let node = self.node(word);
+        matches!(&node.kind, NodeKind::Prim(kind) if kind == prim).then(|| node.operands[..].try_into().ok())?
+    }
+
+    pub(crate) fn ranged(&self, word: Word) -> Ranged {
+        Ranged { range: self.ranges.borrow()[word], width: self.width(word) }
+    }
+
+    fn push(&self, node: Node, range: Range) -> Word {
+        self.ranges.borrow_mut().push(range);
+        self.nodes.borrow_mut().push(node)
+    }
+
+    fn share(&self, node: Node, make: impl FnOnce(&Node) -> Word) -> Word {
+        if let Some(&word) = self.shared.borrow().get(&node) {
+            return word;
+        }
+        let word = make(&node);
+        self.shared.borrow_mut().insert(node, word);
+        word
     }
 }
 
@@ -69,7 +96,9 @@ impl Logic for Dag {
     }
 
     fn constant(&self, value: Bits) -> Word {
-        self.share(Node { width: value.width(), kind: NodeKind::Constant(value), operands: SmallVec::new() })
+        let range = Range::of_constant(&value);
+        let node = Node { width: value.width(), kind: NodeKind::Constant(value), operands: SmallVec::new() };
+        self.share(node, |node| self.push(node.clone(), range))
     }
 
     fn known(&self, word: Word) -> Option<Bits> {
@@ -80,7 +109,15 @@ impl Logic for Dag {
     }
 
     fn apply(&self, prim: Prim, operands: &[Word], width: u32) -> Word {
-        simplify::simplify(self, &prim, operands, width)
-            .unwrap_or_else(|| self.share(Node { kind: NodeKind::Prim(prim), operands: operands.into(), width }))
+        self.share(Node { kind: NodeKind::Prim(prim.clone()), operands: operands.into(), width }, |node| {
+            let known: SmallVec<[Ranged; 3]> = operands.iter().map(|&word| self.ranged(word)).collect();
+            let range = Range::of_prim(&prim, &known);
+            simplify::simplify(self, &prim, operands, Ranged { range, width })
+                .unwrap_or_else(|| self.push(node.clone(), range))
+        })
+    }
+
+    fn significant_bits(&self, word: Word, signed: bool) -> u32 {
+        self.ranged(word).significant_bits(signed)
     }
 }

@@ -8,6 +8,7 @@ mod dag;
 pub mod integer;
 mod logic;
 mod prim;
+mod range;
 mod simplify;
 
 pub use bits::Bits;

@@ -79,6 +79,16 @@ impl Prim {
         matches!(self, Self::Slice { .. } | Self::Concat | Self::SignExtend)
     }
 
+    /// The operands of which a result's low bits need only as many low bits; `None` where it is not so of any.
+    pub fn low_bit_operands(&self) -> Option<std::ops::Range<usize>> {
+        match self {
+            Self::Add | Self::Sub | Self::Mul { .. } | Self::And | Self::Or | Self::Xor => Some(0..2),
+            Self::Not | Self::Shl => Some(0..1),
+            Self::Mux => Some(1..3),
+            _ => None,
+        }
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
             Self::Add => "add",
