@@ -12,3 +12,5 @@ pub const ARRAY_ELEMENTS: u64 = 1 << 26;
 pub const OPS: usize = 1_000_000;
 /// Calls within calls, in the interpreter.
 pub const CALL_DEPTH: usize = 50_000;
+/// Block arguments that maximal SSA adds to one function.
+pub const THREADED_ARGUMENTS: usize = 3_000_000;

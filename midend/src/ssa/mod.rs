@@ -1,5 +1,11 @@
 //! Building and reshaping SSA form.
 
 mod filter;
+mod maximize;
+mod simplify;
+mod updater;
 
 pub use filter::*;
+pub use maximize::{maximize_ssa, maximize_value};
+pub use simplify::simplify_phis;
+pub use updater::{SsaUpdater, Variable};

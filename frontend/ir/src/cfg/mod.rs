@@ -87,6 +87,12 @@ impl Cfg {
         self.rank(block).is_some()
     }
 
+    /// Whether `block` is `ancestor`, or below it in the depth-first tree that gave the reverse post-order.
+    pub fn descends_from(&self, block: Block, ancestor: Block) -> bool {
+        let (block, ancestor) = (&self.nodes[&block], &self.nodes[&ancestor]);
+        ancestor.rank.is_some() && ancestor.preorder <= block.preorder && ancestor.rank <= block.rank
+    }
+
     fn node_mut(&mut self, block: Block) -> &mut Node {
         self.nodes.get_mut(&block).expect("the block is in the region")
     }

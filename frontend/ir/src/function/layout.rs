@@ -1,6 +1,7 @@
 //! The nesting and order of regions, blocks and ops.
 
 use super::{Block, BlockData, Function, Op, Region, RegionData};
+use crate::OpKind;
 
 /// A place to put an op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +15,14 @@ pub enum Position {
 impl Function {
     pub fn regions(&self, op: Op) -> &[Region] {
         &self.ops[op].regions
+    }
+
+    /// The regions that hold a graph of several blocks, outer ones first, but for those inside unknown ops.
+    pub fn branching_regions(&self) -> Vec<Region> {
+        let second = |block: Block| self.region_of(block).filter(|&region| self.blocks(region).get(1) == Some(&block));
+        let mut regions: Vec<Region> = self.known_blocks().into_iter().filter_map(second).collect();
+        regions.sort_by_cached_key(|&region| self.enclosing_ops(self.blocks(region)[0]).count());
+        regions
     }
 
     /// The entry block comes first.
@@ -72,6 +81,12 @@ impl Function {
         std::iter::successors(self.parent_op(block), |&op| self.parent_op(self.ops[op].block?))
     }
 
+    /// The block of `region` that is `block`, or holds it at any depth.
+    pub fn ancestor_in(&self, block: Block, region: Region) -> Option<Block> {
+        let mut outward = std::iter::successors(Some(block), |&block| self.ops[self.parent_op(block)?].block);
+        outward.find(|&block| self.region_of(block) == Some(region))
+    }
+
     /// Whether the block is nested, at any depth, in `op`.
     pub fn is_inside(&self, block: Block, op: Op) -> bool {
         self.enclosing_ops(block).any(|enclosing| enclosing == op)
@@ -82,6 +97,32 @@ impl Function {
         let mut found = Vec::new();
         self.collect(region, &mut found);
         found
+    }
+
+    /// Every block of the function in the order of the text, but for those inside unknown ops, which passes leave alone.
+    pub fn known_blocks(&self) -> Vec<Block> {
+        let mut found = Vec::new();
+        self.visit_known(self.body, &mut |block| found.push(block), &mut |_| ());
+        found
+    }
+
+    /// The ops of the [`known_blocks`](Self::known_blocks), in the order of the text.
+    pub fn known_ops(&self) -> Vec<Op> {
+        let mut found = Vec::new();
+        self.visit_known(self.body, &mut |_| (), &mut |op| found.push(op));
+        found
+    }
+
+    fn visit_known(&self, region: Region, on_block: &mut impl FnMut(Block), on_op: &mut impl FnMut(Op)) {
+        for &block in self.blocks(region) {
+            on_block(block);
+            for op in self.ops(block) {
+                on_op(op);
+                if !matches!(self.kind(op), OpKind::Unknown(_)) {
+                    self.regions(op).iter().for_each(|&nested| self.visit_known(nested, on_block, on_op));
+                }
+            }
+        }
     }
 
     /// Every op in the regions of `op`, as [`walk`](Self::walk).

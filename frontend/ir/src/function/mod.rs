@@ -57,6 +57,8 @@ pub struct Function {
     pub result_attributes: Vec<Vec<Attribute>>,
     /// What the configuration says of a memory, by the argument, allocation or `get_global` that introduces it.
     pub memory_traits: FxHashMap<Value, MemoryTraits>,
+    /// Whether its memref arguments are known not to overlap, as those of the top function are.
+    pub separate_arguments: bool,
     body: Region,
     regions: PrimaryMap<Region, RegionData>,
     blocks: PrimaryMap<Block, BlockData>,
@@ -142,6 +144,7 @@ impl Function {
             argument_attributes: Vec::new(),
             result_attributes: Vec::new(),
             memory_traits: FxHashMap::default(),
+            separate_arguments: false,
             body: regions.push(RegionData::default()),
             regions,
             blocks: PrimaryMap::new(),

@@ -50,6 +50,14 @@ impl Function {
         &self.values[value].uses
     }
 
+    /// The operand at that place.
+    pub fn used_value(&self, at: Use) -> Value {
+        match at.successor {
+            None => self.operands(at.op)[at.index as usize],
+            Some(edge) => self.successor_operands(at.op, edge as usize)[at.index as usize],
+        }
+    }
+
     pub fn is_used(&self, value: Value) -> bool {
         !self.uses(value).is_empty()
     }
