@@ -177,14 +177,16 @@ impl<'m> Inliner<'m> {
                 func[end].kind = OpKind::Yield;
             }
         }
-        func.replace_op(call, &func.results(wrapper).to_vec());
+        let results = func.results(wrapper).to_vec();
+        func.replace_op(call, &results);
 
         let end = func.terminator(blocks[0]);
         if blocks.len() == 1 && *func.kind(end) == OpKind::Yield {
             for op in func.ops(blocks[0]).take_while(|&op| op != end).collect::<Vec<_>>() {
                 func.insert_op(op, Position::Before(wrapper));
             }
-            func.replace_op(wrapper, &func.operands(end).to_vec());
+            let values = func.operands(end).to_vec();
+            func.replace_op(wrapper, &values);
         } else if func
             .parent_op(func.block_of(wrapper))
             .is_none_or(|parent| *func.kind(parent) == OpKind::ExecuteRegion)
