@@ -2,11 +2,16 @@
 
 pub mod analysis;
 pub mod dependence;
+pub mod legalize;
 mod options;
+mod pipeline;
+pub mod structure;
+mod structured;
 pub mod passes;
 mod registry;
 pub mod ssa;
 
 pub use options::*;
+pub use pipeline::{Lowered, compile};
 pub use registry::*;
 pub use ssa::ValueFilter;

@@ -8,4 +8,4 @@ mod simplify_cfg;
 pub use dce::dce;
 pub use inline::{inline, inline_calls};
 pub use lower_to_cf::{lower_region_op, lower_to_cf, sort_blocks};
-pub use simplify_cfg::{merge_returns, simplify_cfg};
+pub use simplify_cfg::{merge_returns, remove_unreachable_blocks, simplify_cfg};

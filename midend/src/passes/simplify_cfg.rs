@@ -19,6 +19,12 @@ pub fn simplify_cfg(func: &mut Function) -> bool {
     changed
 }
 
+/// Drops the blocks of the function's body that its entry does not reach.
+pub fn remove_unreachable_blocks(func: &mut Function) {
+    let cfg = Cfg::new(func, func.body());
+    func.retain_blocks(func.body(), |block| cfg.is_reachable(block));
+}
+
 /// Makes all the returns of the function branch to one.
 pub fn merge_returns(func: &mut Function) -> bool {
     let ends = func.blocks(func.body()).iter().map(|&block| func.terminator(block));

@@ -171,10 +171,7 @@ impl MemRef {
             View::Subview(parameters) => {
                 let (offsets, sizes, steps) = window(parameters)?;
                 let moves = offsets.iter().zip(&source.strides).map(|(offset, stride)| offset.wrapping_mul(*stride));
-                // A dimension that the result's type lacks has one element, so which of several it is does not matter.
-                let mut shape = ty.shape.iter().peekable();
-                let (extents, strides) = (0..sizes.len())
-                    .filter(|&d| shape.next_if(|kept| parameters.sizes[d] != Some(1) || **kept == Some(1)).is_some())
+                let (extents, strides) = parameters.kept_dimensions(ty).into_iter()
                     .map(|d| (sizes[d], steps[d].wrapping_mul(source.strides[d])))
                     .unzip();
                 (moves.fold(source.offset, i64::wrapping_add), extents, strides)

@@ -132,6 +132,16 @@ pub struct Window {
     pub strides: Vec<Option<i64>>,
 }
 
+impl Window {
+    /// The dimensions of a subview's source that its result, of type `ty`, keeps. A dimension that the type lacks has
+    /// one element, so which of several it is does not matter.
+    pub fn kept_dimensions(&self, ty: &crate::MemRefType) -> Vec<usize> {
+        let mut shape = ty.shape.iter().peekable();
+        let is_kept = |&d: &usize| shape.next_if(|kept| self.sizes[d] != Some(1) || **kept == Some(1)).is_some();
+        (0..self.sizes.len()).filter(is_kept).collect()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct UnknownOp {
     pub name: String,

@@ -138,6 +138,20 @@ impl Flags {
     }
 }
 
+impl IntPredicate {
+    /// The predicate that holds exactly where this one does not.
+    pub fn negated(self) -> Self {
+        use IntPredicate::*;
+        [Ne, Eq, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult][self as usize]
+    }
+
+    /// The same test with its operands exchanged.
+    pub fn swapped(self) -> Self {
+        use IntPredicate::*;
+        [Eq, Ne, Sgt, Sge, Slt, Sle, Ugt, Uge, Ult, Ule][self as usize]
+    }
+}
+
 impl ScalarOp {
     /// Whether a zero second operand stops the program.
     pub fn is_integer_division(self) -> bool {

@@ -1,0 +1,59 @@
+//! From MLIR as users write it to one function of `arith`, `math`, `cf`, `scf.for`, `scf.while`, `scf.if`, and loads
+//! and stores on memories of rank 1. What has no circuit is refused here.
+
+mod affine;
+mod layouts;
+mod memory;
+mod refuse;
+mod switches;
+
+use sluice_ir::interface::Interface;
+use sluice_ir::{Bits, Function, Global, Module, Op, OpKind, Result};
+
+pub use affine::{lower_affine, lower_affine_op};
+pub use layouts::normalize_memrefs;
+pub use memory::configure_memories;
+pub use switches::lower_switches;
+
+use crate::Options;
+use crate::passes::{inline_calls, lower_to_cf};
+
+/// The function `top` with all that it calls, its interface, and the globals that it uses.
+pub(crate) fn legalize(module: &Module, top: &str, options: &Options) -> Result<(Function, Interface, Vec<Global>)> {
+    let mut func = inline_calls(module, top)?;
+    refuse::refuse_unsupported(&func)?;
+    settle_undefined(&mut func);
+    lower_affine(&mut func);
+    lower_switches(&mut func);
+    if func.walk(func.body()).into_iter().any(|op| needs_cfg(&func, op)) {
+        lower_to_cf(&mut func);
+    }
+    let (interface, globals) = memory::flatten_memories(&mut func, module, options)?;
+    Ok((func, interface, globals))
+}
+
+/// Drops assertions, and makes the source's poison the zero that it is documented to be. From here on, poison is a
+/// value that nothing looks at.
+fn settle_undefined(func: &mut Function) {
+    for op in func.walk(func.body()) {
+        match func.kind(op) {
+            OpKind::Assert(_) => func.erase_op(op),
+            OpKind::Poison => {
+                if let Some(width) = func.ty(func.result(op)).width() {
+                    func[op].kind = OpKind::Constant(Bits::zero(width));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether the op is, or hands on a memref in, a way that only a plain CFG deals with. Loops are raised again later.
+fn needs_cfg(func: &Function, op: Op) -> bool {
+    let is_memref = |value| func.ty(value).as_memref().is_some();
+    match func.kind(op) {
+        OpKind::ExecuteRegion => true,
+        OpKind::Yield | OpKind::Condition | OpKind::Br | OpKind::CondBr => func.all_operands(op).any(is_memref),
+        _ => false,
+    }
+}

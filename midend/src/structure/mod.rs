@@ -1,0 +1,7 @@
+//! Raises control flow to `scf`, so that every loop transform is written for one form.
+
+mod counted;
+mod raise;
+
+pub use counted::count_loops;
+pub use raise::raise_to_scf;
