@@ -4,12 +4,12 @@ pub mod analysis;
 pub mod dependence;
 pub mod legalize;
 mod options;
-mod pipeline;
-pub mod structure;
-mod structured;
 pub mod passes;
+mod pipeline;
 mod registry;
 pub mod ssa;
+pub mod structure;
+mod structured;
 
 pub use options::*;
 pub use pipeline::{Lowered, compile};

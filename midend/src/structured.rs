@@ -42,7 +42,8 @@ impl WhileLoop {
 /// Whether the op may run where the source would not have run it.
 pub(crate) fn is_speculatable(func: &Function, op: Op) -> bool {
     let kind = func.kind(op);
-    let safe_divisor = || func.constant(func.operands(op)[1]).is_some_and(|bits| !bits.is_zero() && !bits.is_all_ones());
+    let safe_divisor =
+        || func.constant(func.operands(op)[1]).is_some_and(|bits| !bits.is_zero() && !bits.is_all_ones());
     let simple = kind.effects().is_pure() && func.regions(op).is_empty() && !kind.is_terminator();
     simple && (!kind.effects().may_stop || (matches!(kind, OpKind::Scalar(_)) && safe_divisor()))
 }

@@ -26,7 +26,9 @@ pub fn lower_affine_op(func: &mut Function, op: Op) -> bool {
     let operands = func.operands(op).to_vec();
     let b = &mut Builder::before(func, op);
     let (kind, operands) = match b.func.kind(op).clone() {
-        OpKind::AffineApply(map) | OpKind::AffineMin(map) => return replace_by(b, op, ScalarOp::MinSI, &map, &operands),
+        OpKind::AffineApply(map) | OpKind::AffineMin(map) => {
+            return replace_by(b, op, ScalarOp::MinSI, &map, &operands);
+        }
         OpKind::AffineMax(map) => return replace_by(b, op, ScalarOp::MaxSI, &map, &operands),
         OpKind::AffineLoad(map) => (OpKind::Load, [&operands[..1], &expand_map(b, &map, &operands[1..])].concat()),
         OpKind::AffineStore(map) => (OpKind::Store, [&operands[..2], &expand_map(b, &map, &operands[2..])].concat()),

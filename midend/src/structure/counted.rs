@@ -9,7 +9,9 @@
 use sluice_ir::{Block, Builder, Cloner, Function, IntPredicate, Op, OpKind, Position, ScalarOp, Type, Value};
 
 use crate::dependence::{Integers, Range};
-use crate::structured::{WhileLoop, erase_terminator, inline_block, is_speculatable, nest_of_fors, strip_not, written_memories};
+use crate::structured::{
+    WhileLoop, erase_terminator, inline_block, is_speculatable, nest_of_fors, strip_not, written_memories,
+};
 
 /// Rewrites every `scf.while` whose trip count is known when it is entered.
 pub fn count_loops(func: &mut Function) -> bool {
@@ -202,7 +204,14 @@ fn count(func: &mut Function, looped: WhileLoop) -> Option<()> {
 }
 
 /// Builds the `scf.for` from the regions of the loop, and returns what stands for the loop's results.
-fn rebuild(b: &mut Builder, looped: WhileLoop, test: &Test, range: [Value; 3], at_top: bool, unsigned: bool) -> Vec<Value> {
+fn rebuild(
+    b: &mut Builder,
+    looped: WhileLoop,
+    test: &Test,
+    range: [Value; 3],
+    at_top: bool,
+    unsigned: bool,
+) -> Vec<Value> {
     let mut initial = b.func.operands(looped.op).to_vec();
     let count = initial.len();
     // The test that fails runs once more, behind the loop.

@@ -13,7 +13,7 @@
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
-use sluice_ir::{Cfg, Bits, Block, Builder, Function, Op, OpKind, Position, ScalarOp, Span, Type, Value};
+use sluice_ir::{Bits, Block, Builder, Cfg, Function, Op, OpKind, Position, ScalarOp, Span, Type, Value};
 
 use crate::analysis::{LoopId, LoopTree};
 use crate::passes::remove_unreachable_blocks;
@@ -138,11 +138,10 @@ impl<'f> Raiser<'f> {
 
     fn reduce(&mut self, block: Block, node: &mut Node, tree: &LoopTree) {
         loop {
-            let absorbable: Vec<Exit> = node.exits.iter().copied().filter(|&exit| self.can_absorb(node, exit)).collect();
+            let absorbable: Vec<Exit> =
+                node.exits.iter().copied().filter(|&exit| self.can_absorb(node, exit)).collect();
             let repeats = node.exits.iter().position(|exit| exit.target == Some(block));
-            let is_latch = |exit: &Exit| {
-                matches!(self.nodes[&exit.target.expect("it is absorbable")].exits[..], [only] if only.target == Some(block))
-            };
+            let is_latch = |exit: &Exit| matches!(self.nodes[&exit.target.expect("it is absorbable")].exits[..], [only] if only.target == Some(block));
             match (&absorbable[..], repeats) {
                 ([only], None) if node.exits.len() > 1 && is_latch(only) => {
                     let body = self.take(node, *only);

@@ -171,7 +171,9 @@ impl MemRef {
             View::Subview(parameters) => {
                 let (offsets, sizes, steps) = window(parameters)?;
                 let moves = offsets.iter().zip(&source.strides).map(|(offset, stride)| offset.wrapping_mul(*stride));
-                let (extents, strides) = parameters.kept_dimensions(ty).into_iter()
+                let (extents, strides) = parameters
+                    .kept_dimensions(ty)
+                    .into_iter()
                     .map(|d| (sizes[d], steps[d].wrapping_mul(source.strides[d])))
                     .unzip();
                 (moves.fold(source.offset, i64::wrapping_add), extents, strides)

@@ -6,7 +6,7 @@
 //! A memref that is an argument of a block becomes the integers of its [`Descriptor`].
 
 use rustc_hash::FxHashMap;
-use sluice_ir::{Cfg, Builder, Function, Layout, MemRefType, Op, OpKind, Position, ScalarOp, Type, Value, retained};
+use sluice_ir::{Builder, Cfg, Function, Layout, MemRefType, Op, OpKind, Position, ScalarOp, Type, Value, retained};
 
 use super::descriptor::{Descriptor, Index};
 use super::storage::{Memories, Source};
@@ -103,9 +103,9 @@ impl Flattener {
             }
             OpKind::Dealloc => b.func.erase_op(op),
             _ => {
-let edges = b.func.successors(op).len();
-(0..edges).for_each(|edge| self.rewrite_edge(b, op, edge));
-}
+                let edges = b.func.successors(op).len();
+                (0..edges).for_each(|edge| self.rewrite_edge(b, op, edge));
+            }
         }
     }
 

@@ -166,9 +166,11 @@ impl State<'_> {
             let words = ty.element_count();
             if words.is_some_and(|words| words > if is_argument { 1 << 62 } else { ARRAY_ELEMENTS }) {
                 return Err(match unknown {
-                    Some(extent) => Diagnostic::new(span, format!("the size of `%{name}` is not known at compile time"))
-                        .label(func[extent].span, "only known when the circuit runs")
-                        .help("on-chip memory needs a fixed size: allocate the largest that you need"),
+                    Some(extent) => {
+                        Diagnostic::new(span, format!("the size of `%{name}` is not known at compile time"))
+                            .label(func[extent].span, "only known when the circuit runs")
+                            .help("on-chip memory needs a fixed size: allocate the largest that you need")
+                    }
                     None => Diagnostic::new(span, format!("`{name}` has too many elements"))
                         .help(format!("a memory holds at most {ARRAY_ELEMENTS}")),
                 });

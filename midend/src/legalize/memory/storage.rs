@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use sluice_ir::{Cfg, Block, Definition, Function, Op, OpKind, Type, Value};
+use sluice_ir::{Block, Cfg, Definition, Function, Op, OpKind, Type, Value};
 
 use super::config::named_roots;
 
