@@ -5,8 +5,10 @@
 
 mod bits;
 mod dag;
+pub mod float;
 pub mod integer;
 mod logic;
+pub mod math;
 mod prim;
 mod range;
 mod simplify;

@@ -4,7 +4,10 @@ use crate::{Logic, index_width};
 
 /// The zeros above the highest one, in just the bits that hold the width of `a`.
 pub fn leading_zeros<L: Logic>(l: &L, a: L::Word) -> L::Word {
-    zeros_before_one(l, bits(l, a).rev())
+    match l.known(a) {
+        Some(a) => l.literal(index_width(u64::from(a.width()) + 1), (a.width() - a.unsigned_width()).into()),
+        None => zeros_before_one(l, bits(l, a).rev()),
+    }
 }
 
 /// The zeros below the lowest one, in just the bits that hold the width of `a`.

@@ -6,6 +6,7 @@ mod division;
 mod power;
 
 pub use count::{count_ones, leading_zeros, trailing_zeros};
+pub(crate) use division::subtract_if_fits;
 pub use division::{Division, ceil_divide, divide, floor_divide};
 pub use power::power;
 
@@ -24,6 +25,12 @@ pub fn invert_if<L: Logic>(l: &L, invert: L::Word, a: L::Word) -> L::Word {
 /// `a`, or `-a` where the single bit `negate` is set.
 pub fn negate_if<L: Logic>(l: &L, negate: L::Word, a: L::Word) -> L::Word {
     increment_if(l, negate, invert_if(l, negate, a))
+}
+
+/// `a + b`, or `a - b` where the single bit `subtract` is set, in one adder.
+pub fn add_or_subtract<L: Logic>(l: &L, subtract: L::Word, a: L::Word, b: L::Word) -> L::Word {
+    // A place below the operands makes the carry in.
+    l.bits_from(l.add(l.concat(&[a, l.flag(true)]), l.concat(&[invert_if(l, subtract, b), subtract])), 1)
 }
 
 /// The magnitude of a signed word, to be read as unsigned.
@@ -45,6 +52,6 @@ fn is_never_negative<L: Logic>(l: &L, a: L::Word) -> bool {
 }
 
 /// The sign bit, as a constant if it is known to be clear.
-fn is_negative<L: Logic>(l: &L, a: L::Word) -> L::Word {
+pub(crate) fn is_negative<L: Logic>(l: &L, a: L::Word) -> L::Word {
     if is_never_negative(l, a) { l.flag(false) } else { l.sign(a) }
 }

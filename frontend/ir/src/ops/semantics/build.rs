@@ -1,9 +1,13 @@
 //! The circuit of each scalar op.
 
+use std::cmp::Ordering;
+
+use sluice_logic::float::{self, Extreme, Format, Relations, Rounding};
+use sluice_logic::math::{self, Base};
 use sluice_logic::{Logic, integer};
 use smallvec::{SmallVec, smallvec};
 
-use crate::{IntPredicate, ScalarOp, Type};
+use crate::{FloatPredicate, FloatType, IntPredicate, ScalarOp, Type};
 
 impl ScalarOp {
     /// The op's results as logic. The types are those of the first operand and the first result.
@@ -13,13 +17,16 @@ impl ScalarOp {
         self,
         l: &L,
         operands: &[L::Word],
-        _operand_type: &Type,
+        operand_type: &Type,
         result_type: &Type,
     ) -> SmallVec<[L::Word; 2]> {
         use ScalarOp::*;
         // A unary op has no use for `b`.
         let (a, b) = (operands[0], *operands.get(1).unwrap_or(&operands[0]));
         let width = result_type.width().unwrap_or_else(|| l.width(b));
+        let format = || format_of(operand_type);
+        let extreme = |greater, ignores_nan| float::extreme(l, format(), Extreme { greater, ignores_nan }, a, b);
+        let integral = |rounding| float::round_to_integral(l, format(), rounding, a);
         let result = match self {
             AddI => l.add(a, b),
             SubI => l.sub(a, b),
@@ -54,9 +61,68 @@ impl ScalarOp {
             Cttz => l.zext(integer::trailing_zeros(l, a), width),
             CtPop => l.zext(integer::count_ones(l, a), width),
             IPowI => integer::power(l, a, b),
-            _ => todo!("float circuits"),
+
+            AddF => float::add(l, format(), a, b),
+            SubF => float::add(l, format(), a, float::negate(l, b)),
+            MulF => float::multiply(l, format(), a, b),
+            DivF => float::divide(l, format(), a, b),
+            RemF => float::remainder(l, format(), a, b),
+            NegF => float::negate(l, a),
+            CmpF(predicate) => float::compare(l, format(), relations(predicate), a, b),
+            MinimumF | MaximumF => extreme(self == MaximumF, false),
+            MinNumF | MaxNumF => extreme(self == MaxNumF, true),
+            ExtF | TruncF => float::convert(l, format(), format_of(result_type), a),
+            SIToFP | UIToFP => float::from_integer(l, format_of(result_type), a, self == SIToFP),
+            FPToSI | FPToUI => float::to_integer(l, format(), a, width, self == FPToSI),
+            Sqrt => float::square_root(l, format(), a),
+            Fma => float::fused_multiply_add(l, format(), a, b, operands[2]),
+            AbsF => float::with_sign(l, a, l.flag(false)),
+            CopySign => float::with_sign(l, a, l.sign(b)),
+            Floor => integral(Rounding::Down),
+            Ceil => integral(Rounding::Up),
+            Trunc => integral(Rounding::TowardZero),
+            Round => integral(Rounding::NearestTiesAway),
+            RoundEven => integral(Rounding::NearestTiesEven),
+            Exp => math::exp(l, format(), Base::E, a),
+            Exp2 => math::exp(l, format(), Base::Two, a),
+            Log => math::log(l, format(), Base::E, a),
+            Log2 => math::log(l, format(), Base::Two, a),
+            Log10 => math::log(l, format(), Base::Ten, a),
+            Tanh => math::tanh(l, format(), a),
+            Rsqrt => math::reciprocal_square_root(l, format(), a),
+            PowF => math::power(l, format(), a, b),
+            FPowI => math::integer_power(l, format(), a, b),
+            Sin => math::sin(l, format(), a),
+            Cos => math::cos(l, format(), a),
+            Erf => math::erf(l, format(), a),
         };
         smallvec![result]
+    }
+}
+
+impl FloatType {
+    /// The layout of its bits.
+    pub fn format(self) -> Format {
+        match self {
+            Self::F16 => Format::F16,
+            Self::BF16 => Format::BF16,
+            Self::F32 => Format::F32,
+            Self::F64 => Format::F64,
+        }
+    }
+}
+
+fn format_of(ty: &Type) -> Format {
+    let Type::Float(float) = ty else { unreachable!("the verifier lets only floats into float ops") };
+    float.format()
+}
+
+fn relations(predicate: FloatPredicate) -> Relations {
+    Relations {
+        less: predicate.accepts(Some(Ordering::Less)),
+        equal: predicate.accepts(Some(Ordering::Equal)),
+        greater: predicate.accepts(Some(Ordering::Greater)),
+        unordered: predicate.accepts(None),
     }
 }
 

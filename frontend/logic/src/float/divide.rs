@@ -1,0 +1,104 @@
+//! Quotient, remainder and square root: the operators that find one bit a step, by [`Logic::repeat`].
+
+use super::real::align_left;
+use super::{Format, Parts, Real, Special, multiply, round};
+use crate::{Bits, Logic, index_width, integer};
+
+/// A constant divisor with at most this many significant bits is cheaper as a multiplication by its reciprocal.
+const SHORT_DIVISOR_BITS: u32 = 10;
+
+/// `a / b`.
+pub fn divide<L: Logic>(l: &L, format: Format, a: L::Word, b: L::Word) -> L::Word {
+    if let Some(reciprocal) = l.known(b).and_then(|b| exact_reciprocal(format, &b)) {
+        return multiply(l, format, a, l.constant(reciprocal));
+    }
+    let (a, b) = (Parts::of(l, format, a), Parts::of(l, format, b));
+    let (dividend, divisor) = (a.real(l).normalized(l), b.real(l).normalized(l));
+    let (digits, exact) = divide_significands(l, dividend.significand, divisor.significand);
+    let quotient = Real {
+        negative: l.xor(a.negative, b.negative),
+        exponent: dividend.exponent.sub(l, divisor.exponent),
+        significand: l.concat(&[digits, l.not(exact)]),
+        slack: 1,
+    };
+    let (infinite, zero) = (l.or(a.infinite, b.zero), l.or(a.zero, b.infinite));
+    round(l, format, quotient, Special { nan: l.any([a.nan, b.nan, l.and(infinite, zero)]), infinite, zero })
+}
+
+/// `1 / value`, if both are normal powers of two.
+fn exact_reciprocal(format: Format, value: &Bits) -> Option<Bits> {
+    let exponent = value.slice(format.fraction_bits, format.exponent_bits).to_u64()? as i32 - format.bias();
+    let sign = value.and(&Bits::signed_min(format.width()));
+    (value.zext(format.fraction_bits).is_zero() && exponent.abs() < format.bias())
+        .then(|| format.power_of_two(-exponent).or(&sign))
+}
+
+/// The quotient of two numbers in [1, 2), from the units down and two bits wider than they; and whether it is exact.
+fn divide_significands<L: Logic>(l: &L, dividend: L::Word, divisor: L::Word) -> (L::Word, L::Word) {
+    let precision = l.width(dividend);
+    let steps = precision + 2;
+    let significant = |divisor: Bits| precision - divisor.trailing_zeros();
+    if let Some(bits @ 1..=SHORT_DIVISOR_BITS) = l.known(divisor).map(significant) {
+        let width = steps + bits - 1;
+        let short = l.zext(align_left(l, divisor, bits), width);
+        let division = integer::divide(l, align_left(l, dividend, width), short, false);
+        return (l.zext(division.quotient, steps), l.is_zero(division.remainder));
+    }
+    // Non-restoring: after a step that overshoots, the next adds the divisor. A step is then one adder and no choice.
+    let divisor = l.zext(divisor, precision + 1);
+    let first = l.sub(l.zext(dividend, precision + 1), divisor);
+    let state = l.repeat(steps - 1, &[divisor], &[first, l.literal(steps - 1, 0)], |l, fixed, state| {
+        let fitted = l.not(l.sign(state[0]));
+        let doubled = l.shift_in(state[0], l.flag(false));
+        vec![integer::add_or_subtract(l, fitted, doubled, fixed[0]), l.shift_in(state[1], fitted)]
+    });
+    // An exact quotient is no longer than the dividend, so its last step overshoots by the whole divisor.
+    (l.concat(&[state[1], l.not(l.sign(state[0]))]), l.equal(state[0], l.neg(divisor)))
+}
+
+/// What is left of `a` after taking away a whole number of `b`, with the sign of `a`: C's `fmod`. It is exact.
+pub fn remainder<L: Logic>(l: &L, format: Format, a: L::Word, b: L::Word) -> L::Word {
+    let (dividend, divisor) = (Parts::of(l, format, a), Parts::of(l, format, b));
+    let (x, y) = (dividend.real(l).normalized(l), divisor.real(l).normalized(l));
+    let precision = format.precision();
+
+    // Long division, with a step for each binade between the operands. The steps past that many change nothing.
+    let most_steps = (2 * format.bias()) as u32 + format.fraction_bits - 1;
+    let distance = x.exponent.sub(l, y.exponent).bits(l, index_width(u64::from(most_steps) + 1));
+    let steps =
+        l.known(distance).and_then(|known| known.to_u64()).map_or(most_steps, |known| most_steps.min(known as u32));
+    let (_, first) = integer::subtract_if_fits(l, x.significand, y.significand);
+    let state = l.repeat(steps, &[y.significand], &[l.zext(first, precision), distance], |l, fixed, state| {
+        let (rest, to_go) = (state[0], state[1]);
+        let active = l.not(l.is_zero(to_go));
+        let (_, reduced) = integer::subtract_if_fits(l, l.concat(&[rest, l.flag(false)]), fixed[0]);
+        vec![l.mux(active, l.zext(reduced, precision), rest), l.sub(to_go, l.zext(active, l.width(to_go)))]
+    });
+
+    let rest = Real { negative: x.negative, significand: state[0], slack: precision - 1, ..y };
+    let nan = l.any([dividend.infinite_or_nan, divisor.nan, divisor.zero]);
+    let reduced = round(l, format, rest, Special { nan, infinite: l.flag(false), zero: l.is_zero(state[0]) });
+    l.mux(l.and(l.not(nan), l.less(dividend.magnitude, divisor.magnitude, false)), a, reduced)
+}
+
+/// The square root of `a`.
+pub fn square_root<L: Logic>(l: &L, format: Format, a: L::Word) -> L::Word {
+    let a = Parts::of(l, format, a);
+    let x = a.real(l).normalized(l);
+    let (exponent, odd) = x.exponent.halved(l);
+    let zero = l.flag(false);
+    let radicand = l.mux(odd, l.concat(&[x.significand, zero]), l.concat(&[zero, x.significand]));
+
+    // Each step brings down two bits of the radicand. What is left is never more than twice the root so far.
+    let steps = format.precision() + 1;
+    let state = l.repeat(steps, &[], &[l.literal(steps + 1, 0), l.literal(steps, 0), radicand], |l, _, state| {
+        let (rest, root, radicand) = (state[0], integer::trim(l, state[1], false), state[2]);
+        let partial = l.concat(&[l.zext(rest, l.width(root) + 1), align_left(l, radicand, 2)]);
+        let (fits, rest) = integer::subtract_if_fits(l, partial, l.concat(&[root, l.literal(2, 1)]));
+        vec![l.zext(rest, steps + 1), l.shift_in(state[1], fits), l.shift_in(radicand, l.literal(2, 0))]
+    });
+
+    let significand = l.concat(&[state[1], l.not(l.is_zero(state[0]))]);
+    let nan = l.or(a.nan, l.and(a.negative, l.not(a.zero)));
+    round(l, format, Real { exponent, significand, ..x }, Special { nan, infinite: a.infinite, zero: a.zero })
+}
