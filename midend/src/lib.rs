@@ -8,6 +8,7 @@ pub mod passes;
 mod pipeline;
 mod registry;
 pub mod ssa;
+mod streams;
 pub mod structure;
 mod structured;
 

@@ -7,6 +7,7 @@ use crate::Options;
 use crate::legalize::legalize;
 use crate::passes::{lower_to_cf, merge_returns, simplify_cfg};
 use crate::ssa::maximize_ssa;
+use crate::streams::check_streams;
 
 /// A kernel as the handshake lowering takes it.
 #[derive(Clone, Debug)]
@@ -22,6 +23,7 @@ pub struct Lowered {
 /// Lowers the function `top`, or says why it has no circuit.
 pub fn compile(module: &Module, top: &str, options: &Options) -> Result<Lowered> {
     let (mut func, interface, globals) = legalize(module, top, options)?;
+    check_streams(&func, &interface)?;
     lower_to_cf(&mut func);
     merge_returns(&mut func);
     simplify_cfg(&mut func);

@@ -6,5 +6,7 @@ pub mod netlist;
 pub mod sim;
 pub mod testbench;
 mod verilog;
+mod wrapper;
 
 pub use design::{ArgumentPins, ArgumentWords, Boundary, Design, PortMap, RamPins};
+pub use wrapper::AxiDesign;

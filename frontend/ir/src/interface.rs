@@ -32,6 +32,8 @@ pub struct ExternalRam {
     /// Whether the source writes it, and so whether there are `we` and `d`.
     pub written: bool,
     pub bank: Bank,
+    /// Whether it is only read, or only written, once and in order, and is to become an AXI4-Stream port.
+    pub stream: bool,
 }
 
 /// The elements whose flat index is `index` modulo `count`. A memory without banks is bank 0 of 1.
@@ -57,6 +59,12 @@ pub struct ScalarResult {
     /// Its place among all the results of the source function.
     pub position: usize,
     pub width: u32,
+}
+
+impl Argument {
+    pub fn is_stream(&self) -> bool {
+        self.ram.as_ref().is_some_and(|ram| ram.stream)
+    }
 }
 
 impl ExternalRam {

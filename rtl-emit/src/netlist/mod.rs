@@ -5,6 +5,7 @@
 
 mod builder;
 mod constants;
+mod embed;
 mod finish;
 mod rebuild;
 
@@ -161,6 +162,11 @@ impl Circuit {
             NodeKind::Leaf(tag) => Some(&self.leaves[tag as usize]),
             _ => None,
         }
+    }
+
+    /// The index of the section in which `word` was made.
+    pub(crate) fn section_of(&self, word: Word) -> Option<usize> {
+        self.sections.partition_point(|section| section.start <= self.notes[word].order).checked_sub(1)
     }
 
     pub(crate) fn registers(&self) -> impl Iterator<Item = (Word, &Register)> {

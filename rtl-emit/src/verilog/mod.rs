@@ -100,11 +100,10 @@ impl<'a> Printer<'a> {
 
     /// The signals under each heading. Sections with one heading are joined, and the first has none.
     fn sections(&self) -> Vec<(&'a str, Vec<Word>)> {
-        let marks = &self.circuit.sections;
         let mut sections = vec![("", Vec::new())];
         let mut by_heading = FxHashMap::default();
-        let mut places = vec![0];
-        for mark in marks {
+        let mut places = Vec::new();
+        for mark in &self.circuit.sections {
             places.push(*by_heading.entry(mark.heading.as_str()).or_insert_with(|| {
                 sections.push((mark.heading.as_str(), Vec::new()));
                 sections.len() - 1
@@ -112,8 +111,7 @@ impl<'a> Printer<'a> {
         }
         for word in self.circuit.nodes.keys().filter(|&word| self.signals.name(word).is_some() && !self.declared[word])
         {
-            let order = self.circuit.notes[word].order;
-            sections[places[marks.partition_point(|mark| mark.start <= order)]].1.push(word);
+            sections[self.circuit.section_of(word).map_or(0, |section| places[section])].1.push(word);
         }
         sections.retain(|(_, words)| !words.is_empty());
         sections

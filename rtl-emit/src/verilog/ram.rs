@@ -15,8 +15,9 @@ impl Printer<'_> {
         let ram = &self.circuit.rams[id];
         let array = &self.signals.arrays[id];
         self.clocked = true;
-        // The attribute spares the logic that would define a read of a word while it is written.
-        put!(self.body, "  (* no_rw_check *) logic {}{array} [0:{}];\n", Range(ram.width), ram.words - 1);
+        // The first attribute spares the logic that would define a read of a word while it is written. The second
+        // keeps Yosys from making registers, with a warning, of an array that is written at constant addresses only.
+        put!(self.body, "  (* no_rw_check, nomem2reg *) logic {}{array} [0:{}];\n", Range(ram.width), ram.words - 1);
         if let Some(contents) = &ram.contents {
             self.contents(array, contents);
         }

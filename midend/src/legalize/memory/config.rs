@@ -67,6 +67,10 @@ pub(super) fn check_memories(options: &Options, known: &BTreeSet<String>) -> Res
             let message = format!("the configuration gives `{name}` {} ports", settings.ports);
             return Err(refuse(message).help("a RAM has 1 or 2 ports; for more bandwidth, set `banks`"));
         }
+        if settings.stream && settings.banks != 1 {
+            let message = format!("the configuration makes `{name}` a stream, and gives it banks");
+            return Err(refuse(message).help("a stream moves one element at a time; remove `banks`"));
+        }
         if !(1..=MOST_BANKS).contains(&settings.banks) {
             let message = format!("the configuration gives `{name}` {} banks", settings.banks);
             return Err(refuse(message).help(format!("choose from 1 to {MOST_BANKS} banks")));
@@ -77,7 +81,8 @@ pub(super) fn check_memories(options: &Options, known: &BTreeSet<String>) -> Res
 
 impl MemoryOptions {
     pub(super) fn traits(&self) -> MemoryTraits {
-        MemoryTraits { ports: self.ports, banks: self.banks, volatile: self.volatile || self.stream }
+        let ports = if self.stream { 1 } else { self.ports };
+        MemoryTraits { ports, banks: self.banks, volatile: self.volatile || self.stream }
     }
 }
 

@@ -260,6 +260,13 @@ impl State<'_> {
                 let message = format!("`{}` has {words} elements, too few for {} banks", memory.name, traits.banks);
                 return Err(Diagnostic::new(func[memory.value].span, message).help("configure fewer banks"));
             }
+            let streamed = self.options.memories.get(&memory.name).is_some_and(|settings| settings.stream);
+            if streamed && !matches!(memory.source, Source::Argument(_) | Source::Result(_)) {
+                let message = format!("`{}` cannot be a stream: it is inside the circuit", memory.name);
+                return Err(
+                    Diagnostic::new(func[memory.value].span, message).help("only an argument or a result can be")
+                );
+            }
             for root in &self.flattener.roots[memory.storages.clone()] {
                 func[root.value].ty = flat_type(words, &memory.element);
                 func.memory_traits.extend(traits.map(|traits| (root.value, traits)));
@@ -279,6 +286,7 @@ impl State<'_> {
                 read: memories[memory].read,
                 written: memories[memory].written,
                 bank: Bank { index: 0, count: 1 },
+                stream: self.options.memories.get(&memories[memory].name).is_some_and(|settings| settings.stream),
             });
             let scalar = memory.map_or(func.ty(value), |memory| &memories[memory].element);
             let width = scalar.width().expect("other types were refused");

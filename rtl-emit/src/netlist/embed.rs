@@ -1,0 +1,72 @@
+//! A finished circuit as a part of a new netlist.
+
+use cranelift_entity::SecondaryMap;
+use sluice_logic::{Logic, NodeKind, Word};
+use smallvec::SmallVec;
+
+use super::{Access, Circuit, Direction, Leaf, Netlist, PortId, RamId, RamPort};
+
+impl Netlist {
+    /// Copies `circuit` into this netlist. Its registers and RAMs stand still while `enable` is low, except for a reset.
+    ///
+    /// Gives a word for each of its ports: an output's value, or a wire to drive an input. `reset` is driven already.
+    pub(crate) fn embed(&self, circuit: &Circuit, enable: Word) -> SecondaryMap<PortId, Option<Word>> {
+        let mut rams = SecondaryMap::<RamId, Vec<RamPort>>::new();
+        let mut copies: Vec<Word> = Vec::with_capacity(circuit.nodes.len());
+        let mut section = None;
+        for (word, node) in &circuit.nodes {
+            let note = &circuit.notes[word];
+            let own_section = circuit.section_of(word);
+            if section.replace(own_section) != Some(own_section) {
+                self.section(own_section.map_or("Kernel", |index| &circuit.sections[index].heading));
+            }
+            let copy = match (&node.kind, circuit.leaf(word)) {
+                (NodeKind::Constant(value), _) => self.constant(value.clone()),
+                (NodeKind::Prim(prim), _) => {
+                    let operands: SmallVec<[Word; 4]> =
+                        node.operands.iter().map(|word| copies[word.as_u32() as usize]).collect();
+                    self.apply(prim.clone(), &operands, node.width)
+                }
+                (_, Some(&Leaf::Read(id, port))) => {
+                    let ram = &circuit.rams[id];
+                    if rams[id].is_empty() {
+                        rams[id] = self.ram(&ram.name, ram.words, ram.width, ram.contents.clone(), ram.ports.len());
+                    }
+                    rams[id][port].q
+                }
+                (_, Some(Leaf::Register(_))) => self.register(node.width),
+                _ => self.wire(node.width),
+            };
+            note.name.iter().for_each(|name| _ = self.name(copy, name));
+            note.comment.iter().for_each(|comment| self.comment(copy, comment.clone()));
+            copies.push(copy);
+        }
+
+        self.section("Clock enables of the kernel");
+        let copy = |word: Word| copies[word.as_u32() as usize];
+        for (word, register) in circuit.registers() {
+            self.connect(
+                copy(word),
+                copy(register.next),
+                self.and(copy(register.enable), enable),
+                register.reset.clone(),
+            );
+        }
+        for (id, ram) in &circuit.rams {
+            for (port, access) in
+                rams[id].iter().zip(&ram.ports).filter_map(|(port, access)| Some((port, access.as_ref()?)))
+            {
+                self.access(port, Access { ce: self.and(copy(access.ce), enable), ..access.map(copy) });
+            }
+        }
+        let mut ports = SecondaryMap::new();
+        for (id, port) in &circuit.ports {
+            ports[id] = Some(copy(port.word));
+            if port.direction == Direction::Input {
+                self.name(copy(port.word), &port.name);
+            }
+        }
+        self.drive(copy(circuit.ports[Circuit::RESET].word), self.reset());
+        ports
+    }
+}
