@@ -12,7 +12,7 @@ const MAX_DEPTH: u32 = 48;
 /// The ranges and linear forms of a function's integers, worked out on demand and remembered.
 ///
 /// The answers hold for as long as each value keeps its meaning and each loop its bounds. Values are read as signed,
-/// and those of more than 64 bits are opaque.
+/// and those of more than 64 bits are opaque. The atoms of a value's form are visible wherever the value is.
 #[derive(Debug, Default)]
 pub struct Integers {
     known: FxHashMap<Value, Known>,
@@ -220,11 +220,8 @@ impl Integers {
     }
 
     fn argument(&mut self, func: &Function, value: Value, whole: Range) -> Option<Known> {
-        let Definition::Argument(block, position) = func.definition(value) else { return None };
-        let parent = func.parent_op(block)?;
-        if *func.kind(parent) == OpKind::While && func.region_entry(parent, 1) == Some(block) {
-            let forwarded = func.operands(func.terminator(func.region_entry(parent, 0)?))[position as usize + 1];
-            return Some(self.operand(func, forwarded));
+        if let Some(source) = forwarded(func, value) {
+            return Some(Known { form: None, range: self.range(func, source) });
         }
         let counted = CountedLoop::of_counter(func, value)?;
         let bounds = self.bounds(func, counted);
@@ -248,4 +245,13 @@ pub(super) fn valid_indices(func: &Function, memref: Value) -> impl Iterator<Ite
     let shape = func.ty(memref).as_memref().map_or(&[][..], |memref| &memref.shape);
     // A circuit's addresses have at most 32 bits, and the interpreter's arrays are smaller still.
     shape.iter().map(|extent| Range::new(0, extent.map_or(1 << 32, i128::from).max(1) - 1))
+}
+
+/// The value that `scf.condition` hands to this argument of a loop's second region. It is not visible there, so it
+/// appears in no linear form.
+pub(super) fn forwarded(func: &Function, value: Value) -> Option<Value> {
+    let Definition::Argument(block, position) = func.definition(value) else { return None };
+    let parent = func.parent_op(block).filter(|&op| *func.kind(op) == OpKind::While)?;
+    let before = func.region_entry(parent, 0).filter(|&before| before != block)?;
+    Some(func.operands(func.terminator(before))[position as usize + 1])
 }

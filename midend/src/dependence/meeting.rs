@@ -3,7 +3,7 @@
 use sluice_ir::{Block, Definition, Function, Op, OpKind, ScalarOp, Value};
 use smallvec::SmallVec;
 
-use super::integers::valid_indices;
+use super::integers::{forwarded, valid_indices};
 use super::system::{Row, System};
 use super::transfer::accepted_gaps;
 use super::{Congruence, CountedLoop, Integers, Linear, Range, is_loop};
@@ -199,7 +199,7 @@ impl<'a> Meeting<'a> {
         let func = self.func;
         let (mut row, mut bits) = (Row::constant(form.linear.constant), form.bits);
         for &(atom, factor) in &form.linear.terms {
-            let inner = self.integers.congruent(func, atom);
+            let inner = self.integers.congruent(func, forwarded(func, atom).unwrap_or(atom));
             let progression = match self.progression(atom) {
                 Some((counted, start, step)) => Some((counted.op, Congruence::exact(start), step)),
                 None => induction(func, self.integers, atom),
@@ -211,7 +211,7 @@ impl<'a> Meeting<'a> {
                     let (start, known) = self.modular(&start, side)?;
                     (start.plus_scaled(&iteration, step)?, known)
                 }
-                None if !inner.is_exact() => self.modular(&inner, side)?,
+                None if inner.linear != Linear::atom(atom) => self.modular(&inner, side)?,
                 None => (self.atom(atom, side), Congruence::EXACT),
             };
             (row, bits) = (row.plus_scaled(&term, factor)?, bits.min(known));
@@ -274,7 +274,13 @@ pub fn induction(func: &Function, integers: &mut Integers, value: Value) -> Opti
         }
         None => return None,
     };
-    let next = integers.congruent(func, next);
+    let mut next = integers.congruent(func, next);
+    if let [(atom, 1)] = next.linear.terms[..]
+        && let Some(source) = forwarded(func, atom)
+    {
+        next.linear.terms.clear();
+        next = next.plus_scaled(&integers.congruent(func, source), 1)?;
+    }
     let step = next.linear.offset_from(&Linear::atom(value))?;
     Some((op, integers.congruent(func, initial).truncated(next.bits), step))
 }

@@ -2,6 +2,7 @@
 
 use sluice_ir::{Block, Function, Op, Value};
 
+use super::integers::forwarded;
 use super::meeting::{Meeting, induction};
 use super::system::Row;
 use super::{CountedLoop, Integers, Range, is_loop};
@@ -39,6 +40,11 @@ impl Dependences {
         while let Some(parent) = func.parent_op(within).filter(|_| !holds(func, within, b)) {
             within = func.block_of(parent);
         }
+        self.in_one_run(func, a, b, within)
+    }
+
+    /// Whether they can meet, in either order, within one run of a block that holds both.
+    pub fn in_one_run(&mut self, func: &Function, a: Op, b: Op, within: Block) -> bool {
         self.solve(func, [a, b], within, &[], None).is_some()
     }
 
@@ -71,7 +77,7 @@ impl Dependences {
         let mut steady = |atom: Value| {
             !func.is_inside(func.defining_block(atom), op)
                 || CountedLoop::of_counter(func, atom).is_some()
-                || induction(func, &mut self.integers, atom).is_some()
+                || induction(func, &mut self.integers, forwarded(func, atom).unwrap_or(atom)).is_some()
         };
         subscripts.iter().all(|form| form.as_ref().is_some_and(|form| form.linear.atoms().all(&mut steady)))
     }
