@@ -31,6 +31,11 @@ impl Diagnostic {
         Self::new(span, format!("internal error: {message}")).help("this is a bug in sluice; please report it")
     }
 
+    /// A name, with its sigil, that was given at `first` and is given `again`.
+    pub fn defined_twice(name: impl std::fmt::Display, first: Span, again: Span) -> Self {
+        Self::new(again, format!("`{name}` is defined twice")).label(first, "first defined here").help("rename one of them")
+    }
+
     pub fn label(mut self, span: Span, text: impl Into<String>) -> Self {
         self.labels.push((span, text.into()));
         self

@@ -1,8 +1,10 @@
 //! The intermediate representation: MLIR's structure of functions, regions, blocks, ops and values, with typed ids
 //! into flat tables and one closed table of the ops that sluice understands.
 
+mod advice;
 mod affine;
 pub mod cfg;
+mod decimal;
 mod diagnostic;
 mod function;
 pub mod interface;
@@ -10,8 +12,11 @@ pub mod interpret;
 pub mod limits;
 mod module;
 mod ops;
+mod print;
 mod types;
+mod verify;
 
+pub use advice::nearest_name;
 pub use affine::*;
 pub use cfg::{Cfg, DominatorTree, Edge};
 pub use diagnostic::*;
@@ -20,3 +25,4 @@ pub use module::*;
 pub use ops::*;
 pub use sluice_logic::Bits;
 pub use types::*;
+pub use verify::{verify, verify_function};

@@ -8,6 +8,8 @@ pub struct Module {
     pub functions: Vec<Function>,
     pub globals: Vec<Global>,
     pub attributes: Vec<Attribute>,
+    /// The text of the ops of other dialects that stand beside the functions.
+    pub foreign_ops: Vec<String>,
 }
 
 /// An attribute that sluice only carries along.

@@ -21,7 +21,7 @@ pub use layout::Position;
 use uses::OperandList;
 pub use uses::Use;
 
-use crate::{Attribute, Bits, Flags, OpKind, Span, Type};
+use crate::{Attribute, Bits, Diagnostic, Flags, OpKind, Span, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -59,11 +59,22 @@ pub struct Function {
     pub memory_traits: FxHashMap<Value, MemoryTraits>,
     /// Whether its memref arguments are known not to overlap, as those of the top function are.
     pub separate_arguments: bool,
+    /// Set, in place of a body, if the source's body holds something that sluice does not support.
+    pub unread: Option<Box<Unread>>,
     body: Region,
     regions: PrimaryMap<Region, RegionData>,
     blocks: PrimaryMap<Block, BlockData>,
     ops: PrimaryMap<Op, OpData>,
     values: PrimaryMap<Value, ValueData>,
+}
+
+/// A function that is kept as text. It is refused only if it is needed.
+#[derive(Clone, Debug)]
+pub struct Unread {
+    pub text: String,
+    /// The names of the symbols that the text mentions.
+    pub mentions: Vec<String>,
+    pub refusal: Diagnostic,
 }
 
 /// Where a value comes from, with its position there.
@@ -145,6 +156,7 @@ impl Function {
             result_attributes: Vec::new(),
             memory_traits: FxHashMap::default(),
             separate_arguments: false,
+            unread: None,
             body: regions.push(RegionData::default()),
             regions,
             blocks: PrimaryMap::new(),

@@ -3,10 +3,12 @@
 mod effects;
 mod identity;
 mod kind;
+mod names;
 mod scalar;
 mod semantics;
 
 pub use effects::*;
 pub use kind::*;
+pub use names::*;
 pub use scalar::*;
 pub use semantics::Undefined;
