@@ -35,7 +35,11 @@ impl Term {
         use {AffineBinary::*, AffineExpr::Constant};
         let folded = match (operator, &self.expr, &right.expr) {
             (FloorDiv | CeilDiv | Mod, _, Constant(..=0)) => {
-                return invalid(span, "the divisor of an affine expression must be positive", "use `arith.divsi` for others");
+                return invalid(
+                    span,
+                    "the divisor of an affine expression must be positive",
+                    "use `arith.divsi` for others",
+                );
             }
             (Add, Constant(a), Constant(b)) => a.checked_add(*b),
             (Mul, Constant(a), Constant(b)) => a.checked_mul(*b),
@@ -88,7 +92,12 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn declare(&mut self, brackets: &str, variable: fn(u32) -> AffineExpr, variables: &mut Variables<'a>) -> Result<u32> {
+    fn declare(
+        &mut self,
+        brackets: &str,
+        variable: fn(u32) -> AffineExpr,
+        variables: &mut Variables<'a>,
+    ) -> Result<u32> {
         let mut count = 0;
         self.each(brackets, |parser| {
             let name = parser.take(Kind::Word, "a name such as `d0`")?;
@@ -179,7 +188,11 @@ impl<'a> Parser<'a> {
             let name = self.take(Kind::Word, "an affine expression")?;
             return match variables.known.get(&(name.text, 0, false)) {
                 Some(variable) => Ok(Term::leaf(variable.clone())),
-                None => invalid(name.span, format!("`{}` is not declared", name.text), "list it among the dimensions or symbols"),
+                None => invalid(
+                    name.span,
+                    format!("`{}` is not declared", name.text),
+                    "list it among the dimensions or symbols",
+                ),
             };
         };
         let is_symbol = self.eat("symbol");

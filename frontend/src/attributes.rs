@@ -69,13 +69,18 @@ impl<'a> Parser<'a> {
             Some(&(_, definition)) if definition.end <= token.span.start => {
                 self.aliases.bytes_expanded += (definition.end - definition.start) as usize;
                 if self.aliases.bytes_expanded > limits::SOURCE_BYTES {
-                    let message = format!("the aliases of this file expand to more than {} MiB", limits::SOURCE_BYTES >> 20);
+                    let message =
+                        format!("the aliases of this file expand to more than {} MiB", limits::SOURCE_BYTES >> 20);
                     return invalid(token.span, message, "remove the attributes that use them");
                 }
                 Ok(Some(definition))
             }
             _ if token.text.contains('.') || self.second().text == "<" => Ok(None),
-            _ => invalid(token.span, format!("`{}` is not defined", token.text), format!("write `{} = ...` above its first use", token.text)),
+            _ => invalid(
+                token.span,
+                format!("`{}` is not defined", token.text),
+                format!("write `{} = ...` above its first use", token.text),
+            ),
         }
     }
 
@@ -140,7 +145,8 @@ impl<'a> Parser<'a> {
         loop {
             self.eat("-");
             let first = self.token;
-            if first.kind == Kind::Other || (first.kind == Kind::Punctuation && !matches!(first.text, "(" | "[" | "{")) {
+            if first.kind == Kind::Other || (first.kind == Kind::Punctuation && !matches!(first.text, "(" | "[" | "{"))
+            {
                 return self.expected("an attribute");
             }
             self.skip_group()?;
@@ -170,7 +176,12 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes the entry `name` out of the dictionary, and reads its value.
-    pub fn entry<T>(&mut self, dictionary: &mut Dictionary, name: &str, item: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+    pub fn entry<T>(
+        &mut self,
+        dictionary: &mut Dictionary,
+        name: &str,
+        item: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
         let value = dictionary.take(name).flatten();
         value.map(|value| self.revisit(value.start, |parser| parser.aliased(item))).transpose()
     }
@@ -178,8 +189,10 @@ impl<'a> Parser<'a> {
     /// The entries as text. Data layouts are dropped: they mean nothing here, and MLIR rejects their old form.
     pub fn carried(&mut self, dictionary: Dictionary) -> Result<Vec<Attribute>> {
         let kept = dictionary.entries.into_iter().filter(|entry| !entry.name.starts_with("dlti."));
-        kept.map(|Entry { name, value }| Ok(Attribute { name, value: value.map(|span| self.expanded(span)).transpose()? }))
-            .collect()
+        kept.map(|Entry { name, value }| {
+            Ok(Attribute { name, value: value.map(|span| self.expanded(span)).transpose()? })
+        })
+        .collect()
     }
 
     /// `{...}`, or nothing.

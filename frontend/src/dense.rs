@@ -129,6 +129,10 @@ fn unpack(bytes: &[u8], width: u32, count: usize, span: Span) -> Result<Initiali
     } else if bytes.len() == size {
         Ok(Initializer::Splat(element(bytes)))
     } else {
-        invalid(span, format!("this data has {} bytes, and its array {}", bytes.len(), count * size), "correct the data or the type")
+        invalid(
+            span,
+            format!("this data has {} bytes, and its array {}", bytes.len(), count * size),
+            "correct the data or the type",
+        )
     }
 }

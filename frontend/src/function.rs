@@ -29,7 +29,12 @@ impl<'a> Parser<'a> {
         func.attributes = self.carried(attributes)?;
         let refusal = if self.at("{") {
             self.function_body(&mut func, Some(arguments))?
-        } else if arguments.is_empty() || self.at_line_start() || self.at("loc") || self.at("}") || self.token.kind == Kind::End {
+        } else if arguments.is_empty()
+            || self.at_line_start()
+            || self.at("loc")
+            || self.at("}")
+            || self.token.kind == Kind::End
+        {
             None
         } else {
             return self.expected("`{` and the function's body");
@@ -117,10 +122,20 @@ impl<'a> Parser<'a> {
     }
 
     /// An attribute without which the op at `span` makes no sense.
-    pub fn required<T>(&mut self, span: Span, attributes: &mut Dictionary, name: &str, item: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn required<T>(
+        &mut self,
+        span: Span,
+        attributes: &mut Dictionary,
+        name: &str,
+        item: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         match self.entry(attributes, name, item)? {
             Some(item) => Ok(item),
-            None => invalid(span, format!("this op has no `{name}`"), format!("add `<{{{name} = ...}}>` after its operands")),
+            None => invalid(
+                span,
+                format!("this op has no `{name}`"),
+                format!("add `<{{{name} = ...}}>` after its operands"),
+            ),
         }
     }
 

@@ -76,7 +76,11 @@ impl<'a> Token<'a> {
         let mut lexer = Kind::lexer(&source[position as usize..]);
         let kind = lexer.next().map_or(Kind::End, |kind| kind.unwrap_or(Kind::Other));
         let range = lexer.span();
-        Self { kind, text: lexer.slice(), span: Span { start: position + range.start as u32, end: position + range.end as u32 } }
+        Self {
+            kind,
+            text: lexer.slice(),
+            span: Span { start: position + range.start as u32, end: position + range.end as u32 },
+        }
     }
 
     /// Whether it is the `#1` of `%results#1`.

@@ -55,7 +55,11 @@ impl Literal<'_> {
                 (large.bits() <= width.into()).then(|| Bits::from_unsigned_big(width, large))?
             }
         };
-        if self.negative { Some(magnitude.neg()).filter(|bits| bits.is_negative() || bits.is_zero()) } else { Some(magnitude) }
+        if self.negative {
+            Some(magnitude.neg()).filter(|bits| bits.is_negative() || bits.is_zero())
+        } else {
+            Some(magnitude)
+        }
     }
 }
 
@@ -158,7 +162,13 @@ fn unquote(quoted: &str, span: Span) -> Result<String> {
             [b'\\', byte @ (b'\\' | b'"'), ..] => (*byte, 2),
             [b'\\', digits @ ..] => match hex_byte(digits) {
                 Some(byte) => (byte, 3),
-                None => return invalid(span, "this string has an unknown escape", r#"use \n, \t, \", \\ or \ and two hex digits"#),
+                None => {
+                    return invalid(
+                        span,
+                        "this string has an unknown escape",
+                        r#"use \n, \t, \", \\ or \ and two hex digits"#,
+                    );
+                }
             },
             _ => (rest[0], 1),
         };

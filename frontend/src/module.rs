@@ -28,11 +28,12 @@ impl<'a> Parser<'a> {
         }
         for (global, start) in file.module.globals.iter_mut().zip(file.initializers) {
             let (Some(start), Some(memref)) = (start, global.ty.as_memref()) else { continue };
-            global.initializer = match self.revisit(start, |parser| parser.aliased(|parser| parser.initializer(memref, &file.blobs))) {
-                // Its contents are unknown, as if it were defined elsewhere; that only matters if the kernel uses it.
-                Err(error) if error.unsupported => Initializer::External,
-                initializer => initializer?,
-            };
+            global.initializer =
+                match self.revisit(start, |parser| parser.aliased(|parser| parser.initializer(memref, &file.blobs))) {
+                    // Its contents are unknown, as if it were defined elsewhere; that only matters if the kernel uses it.
+                    Err(error) if error.unsupported => Initializer::External,
+                    initializer => initializer?,
+                };
         }
         let mut module = file.module;
         if !module.functions.iter().any(|func| func.has_body()) {
@@ -60,7 +61,8 @@ impl<'a> Parser<'a> {
             }
             Some(Syntax::Global) => {
                 let global = if is_generic { self.generic_global() } else { self.global() };
-                let (global, start) = with_usage(global, "memref.global constant @name : memref<2xi32> = dense<[1, 2]>")?;
+                let (global, start) =
+                    with_usage(global, "memref.global constant @name : memref<2xi32> = dense<[1, 2]>")?;
                 file.module.globals.push(global);
                 file.initializers.push(start);
                 file.nesting.add_global();
@@ -68,7 +70,12 @@ impl<'a> Parser<'a> {
             _ if matches!(token.kind, Kind::Hash | Kind::Bang) => {
                 return with_usage(self.alias_definition(), "#name = affine_map<(d0) -> (d0 + 1)>");
             }
-            _ if self.at("{-#") => return with_usage(self.resources(&mut file.blobs), "{-# dialect_resources: { builtin: { name: \"0x...\" } } #-}"),
+            _ if self.at("{-#") => {
+                return with_usage(
+                    self.resources(&mut file.blobs),
+                    "{-# dialect_resources: { builtin: { name: \"0x...\" } } #-}",
+                );
+            }
             // It ended every module before 2021.
             None if name == "module_terminator" => self.skip_foreign_op()?,
             None if is_generic || (token.kind == Kind::Word && is_foreign(name)) => {
@@ -76,7 +83,12 @@ impl<'a> Parser<'a> {
                 file.module.foreign_ops.push(self.expanded(self.since(token.span.start))?);
                 file.first_foreign_op.get_or_insert(token);
             }
-            _ => return with_usage(self.expected("a function, a global or a module"), "func.func @name(%x: i32) -> i32 { ... }"),
+            _ => {
+                return with_usage(
+                    self.expected("a function, a global or a module"),
+                    "func.func @name(%x: i32) -> i32 { ... }",
+                );
+            }
         }
         self.skip_location().map(drop)
     }
@@ -169,7 +181,9 @@ impl<'a> Parser<'a> {
 /// Whether `name` is an op of a dialect that may stand in a module without being a mistake.
 fn is_foreign(name: &str) -> bool {
     let Some((dialect, _)) = name.split_once('.') else { return false };
-    dialect == "llvm" || (sluice_ir::nearest_name(name, op_names()).is_none() && !op_names().any(|known| known.split('.').next() == Some(dialect)))
+    dialect == "llvm"
+        || (sluice_ir::nearest_name(name, op_names()).is_none()
+            && !op_names().any(|known| known.split('.').next() == Some(dialect)))
 }
 
 /// Gives an error that has no advice yet an example of the right syntax.

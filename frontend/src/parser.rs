@@ -176,7 +176,11 @@ impl<'a> Parser<'a> {
     }
 
     /// As [`list`](Self::list), in the arena.
-    pub fn arena_list<T: Copy>(&mut self, brackets: &str, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<&'a [T]> {
+    pub fn arena_list<T: Copy>(
+        &mut self,
+        brackets: &str,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<&'a [T]> {
         let mut items = ArenaVec::new_in(self.arena);
         self.each(brackets, |parser| item(parser).map(|item| items.push(item)))?;
         Ok(items.into_bump_slice())
@@ -230,7 +234,11 @@ impl<'a> Parser<'a> {
                 (_, None) if is_closer => return self.expected("a value"),
                 (_, Some(closer)) if is_closer => {
                     let opener = open[open.len() - 1];
-                    return invalid(opener.span, format!("this `{}` is never closed", opener.text), format!("add a `{closer}`"));
+                    return invalid(
+                        opener.span,
+                        format!("this `{}` is never closed", opener.text),
+                        format!("add a `{closer}`"),
+                    );
                 }
                 _ => {}
             }

@@ -41,9 +41,11 @@ impl<'a> Parser<'a> {
         let blocks = std::mem::replace(blocks, outer_blocks);
         let missing = blocks.into_iter().filter(|&(_, block)| self.func.region_of(block).is_none());
         match missing.map(|(name, block)| (self.func[block].span, name)).min() {
-            Some((span, name)) => {
-                invalid(span, format!("there is no block `^{name}` in this region"), format!("start one with `^{name}:`"))
-            }
+            Some((span, name)) => invalid(
+                span,
+                format!("there is no block `^{name}` in this region"),
+                format!("start one with `^{name}:`"),
+            ),
             None => Ok(()),
         }
     }
@@ -96,10 +98,13 @@ impl<'a> Parser<'a> {
     pub fn resolve(&mut self, value_use: ValueUse<'a>, ty: &Type) -> Result<Value> {
         let value = match self.scope.values.get(value_use.name) {
             Some(values) => self.member(values, value_use)?,
-            None => *self.scope.placeholders.entry(value_use.name).or_default().entry(value_use.member).or_insert_with(|| {
-                let placeholder = self.func.create_op(OpKind::Poison, &[], std::slice::from_ref(ty), value_use.span);
-                self.func.result(placeholder)
-            }),
+            None => *self.scope.placeholders.entry(value_use.name).or_default().entry(value_use.member).or_insert_with(
+                || {
+                    let placeholder =
+                        self.func.create_op(OpKind::Poison, &[], std::slice::from_ref(ty), value_use.span);
+                    self.func.result(placeholder)
+                },
+            ),
         };
         self.check_type(value, value_use.span, ty)?;
         Ok(value)
@@ -108,7 +113,10 @@ impl<'a> Parser<'a> {
     fn member(&self, values: &[Value], ValueUse { name, member, span }: ValueUse) -> Result<Value> {
         values.get(member as usize).copied().ok_or_else(|| {
             let error = Diagnostic::new(span, format!("`%{name}` has no result number {member}"));
-            error.label(self.func[values[0]].span, "defined here").help(format!("the last is `%{name}#{}`", values.len() - 1)).into()
+            error
+                .label(self.func[values[0]].span, "defined here")
+                .help(format!("the last is `%{name}#{}`", values.len() - 1))
+                .into()
         })
     }
 
@@ -122,7 +130,10 @@ impl<'a> Parser<'a> {
             None => "correct the type, or use another value".into(),
         };
         let message = format!("`{}` has type `{ty}`, but `{needed}` is needed here", self.text(used_at));
-        Err(Diagnostic::new(used_at, message).label(self.func[value].span, format!("it is `{ty}` here")).help(help).into())
+        Err(Diagnostic::new(used_at, message)
+            .label(self.func[value].span, format!("it is `{ty}` here"))
+            .help(help)
+            .into())
     }
 
     /// Gives `values` the name in `token`.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
 use sluice_ir::{AffineExpr, Diagnostic, FloatType, Layout, MemRefType, Span, Type, limits};
+use smallvec::SmallVec;
 
 use crate::lexer::Kind;
 use crate::parser::{Parser, Result, invalid, too_deep, unsupported};
@@ -41,7 +41,9 @@ impl Parser<'_> {
                 Some(width @ 1..=limits::INTEGER_WIDTH) => Type::Int(width),
                 Some(_) => {
                     let help = format!("use a width from 1 to {}", limits::INTEGER_WIDTH);
-                    return unsupported(Diagnostic::new(token.span, format!("`{name:.40}` is not supported")).help(help));
+                    return unsupported(
+                        Diagnostic::new(token.span, format!("`{name:.40}` is not supported")).help(help),
+                    );
                 }
                 None if token.kind == Kind::Bang || is_foreign(name) => return self.foreign_type(),
                 None => return self.expected("a type, such as `i32`, `f32`, `index` or `memref<16xi8>`"),
@@ -138,7 +140,8 @@ impl Parser<'_> {
             }
             "affine_map" | "(" => {
                 let map = self.affine_map()?;
-                let is_identity = map.symbols == 0 && map.results.iter().cloned().eq((0..map.dims).map(AffineExpr::Dim));
+                let is_identity =
+                    map.symbols == 0 && map.results.iter().cloned().eq((0..map.dims).map(AffineExpr::Dim));
                 if !is_identity || map.dims as usize != memref.rank() {
                     memref.layout = Layout::Map(map);
                 }
@@ -184,9 +187,9 @@ impl Parser<'_> {
     /// `(types) -> types`
     pub fn function_type(&mut self) -> Result<(Types, Types)> {
         self.aliased(|parser| {
-        let arguments = parser.list("()", Self::ty)?.into();
-        parser.expect("->")?;
-        Ok((arguments, parser.result_types()?))
-})
+            let arguments = parser.list("()", Self::ty)?.into();
+            parser.expect("->")?;
+            Ok((arguments, parser.result_types()?))
+        })
     }
 }

@@ -61,7 +61,11 @@ impl Type {
 /// The candidate of which `name` is most likely a misspelling, if any is close.
 pub fn nearest_name<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let allowed = (name.len() / 3).min(2);
-    let close = candidates.into_iter().filter(|candidate| candidate.len().abs_diff(name.len()) <= allowed && name.len() < 100);
+    let close =
+        candidates.into_iter().filter(|candidate| candidate.len().abs_diff(name.len()) <= allowed && name.len() < 100);
     let distances = close.map(|candidate| (strsim::osa_distance(name, candidate), candidate));
-    distances.filter(|&(distance, _)| distance <= allowed).min_by_key(|&(distance, _)| distance).map(|(_, nearest)| nearest)
+    distances
+        .filter(|&(distance, _)| distance <= allowed)
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, nearest)| nearest)
 }

@@ -33,7 +33,9 @@ impl Diagnostic {
 
     /// A name, with its sigil, that was given at `first` and is given `again`.
     pub fn defined_twice(name: impl std::fmt::Display, first: Span, again: Span) -> Self {
-        Self::new(again, format!("`{name}` is defined twice")).label(first, "first defined here").help("rename one of them")
+        Self::new(again, format!("`{name}` is defined twice"))
+            .label(first, "first defined here")
+            .help("rename one of them")
     }
 
     pub fn label(mut self, span: Span, text: impl Into<String>) -> Self {

@@ -57,7 +57,11 @@ impl<'a> Parser<'a> {
             _ => return self.expected("a bound: an integer, a value or an affine map"),
         };
         if map.results.len() > 1 && !is_combined {
-            return invalid(self.since(start), "this bound has several results", format!("write `{combiner}` before it"));
+            return invalid(
+                self.since(start),
+                "this bound has several results",
+                format!("write `{combiner}` before it"),
+            );
         }
         Ok(map)
     }

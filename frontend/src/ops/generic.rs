@@ -3,8 +3,8 @@
 //! What the custom form of an op spells out is among the properties here or, before 2023, among the attributes.
 
 use sluice_ir::{
-    AffineBounds, AffineMap, AffineParallel, Bits, FloatPredicate, IntPredicate, OpKind, REDUCTIONS, ScalarOp, Span, Type,
-    UnknownOp, View, Window,
+    AffineBounds, AffineMap, AffineParallel, Bits, FloatPredicate, IntPredicate, OpKind, REDUCTIONS, ScalarOp, Span,
+    Type, UnknownOp, View, Window,
 };
 
 use super::memory::extents_of;
@@ -28,7 +28,8 @@ impl Parser<'_> {
             self.each("[]", |parser| parser.edge(draft))?;
         }
         let mut unknown_properties = Dictionary::default();
-        let properties = self.properties(if syntax.is_some() { &mut draft.attributes } else { &mut unknown_properties })?;
+        let properties =
+            self.properties(if syntax.is_some() { &mut draft.attributes } else { &mut unknown_properties })?;
         if self.at("(") {
             draft.header_end = Some(self.previous_end);
             self.each("()", |parser| parser.region(draft, None))?;
@@ -63,7 +64,8 @@ impl Parser<'_> {
     /// `array<i64: 1, 2>`, `[1, 2]` or `dense<[1, 2]> : vector<2xi32>`
     fn integers(&mut self) -> Result<Vec<i64>> {
         if self.at("[") {
-            return self.list("[]", |parser| parser.integer().and_then(|item| parser.after(":", Self::ty).map(|_| item)));
+            return self
+                .list("[]", |parser| parser.integer().and_then(|item| parser.after(":", Self::ty).map(|_| item)));
         }
         if !self.eat("array") {
             return Ok(self.dense_vector(&Type::Int(64))?.iter().flat_map(Bits::to_i64).collect());
@@ -139,10 +141,14 @@ impl<'a> Inherent<'_, 'a> {
             Syntax::While => OpKind::While,
             Syntax::Condition => OpKind::Condition,
             Syntax::Parallel => {
-                if let Some(&body) = self.draft.regions.first().and_then(|&region| self.parser.func.blocks(region).first()) {
+                if let Some(&body) =
+                    self.draft.regions.first().and_then(|&region| self.parser.func.blocks(region).first())
+                {
                     self.parser.gather_reductions(body);
                 }
-                OpKind::Parallel { rank: (self.draft.operands.len().saturating_sub(self.draft.result_types.len()) / 3) as u32 }
+                OpKind::Parallel {
+                    rank: (self.draft.operands.len().saturating_sub(self.draft.result_types.len()) / 3) as u32,
+                }
             }
             Syntax::Reduce => OpKind::Reduce,
             Syntax::IndexSwitch => OpKind::IndexSwitch(self.required(&["cases"], Parser::integers)?.into()),
@@ -187,8 +193,12 @@ impl<'a> Inherent<'_, 'a> {
     fn scalar(&mut self, op: ScalarOp) -> Result<ScalarOp> {
         self.parser.inherent_flags(op, self.draft)?;
         match op {
-            ScalarOp::CmpI(_) => self.required(&["predicate"], |parser| parser.numbered(IntPredicate::NAMED)).map(ScalarOp::CmpI),
-            ScalarOp::CmpF(_) => self.required(&["predicate"], |parser| parser.numbered(FloatPredicate::NAMED)).map(ScalarOp::CmpF),
+            ScalarOp::CmpI(_) => {
+                self.required(&["predicate"], |parser| parser.numbered(IntPredicate::NAMED)).map(ScalarOp::CmpI)
+            }
+            ScalarOp::CmpF(_) => {
+                self.required(&["predicate"], |parser| parser.numbered(FloatPredicate::NAMED)).map(ScalarOp::CmpF)
+            }
             _ => Ok(op),
         }
     }
@@ -214,7 +224,9 @@ impl<'a> Inherent<'_, 'a> {
         let counts = self.optional(&["case_operand_segments"], Parser::integers)?.unwrap_or_default();
         self.hand_to_edges(&[vec![default], counts].concat())?;
         let ty = self.draft.operands.first().map_or(Type::BOOL, |&flag| self.parser.func.ty(flag).clone());
-        Ok(OpKind::Switch(self.optional(&["case_values"], |parser| parser.dense_vector(&ty))?.unwrap_or_default().into()))
+        Ok(OpKind::Switch(
+            self.optional(&["case_values"], |parser| parser.dense_vector(&ty))?.unwrap_or_default().into(),
+        ))
     }
 
     fn window(&mut self) -> Result<Window> {

@@ -9,8 +9,8 @@ mod structured;
 mod table;
 mod usage;
 
-use smallvec::SmallVec;
 use sluice_ir::{Block, Diagnostic, Flags, OpKind, Region, Type, Value, nearest_name};
+use smallvec::SmallVec;
 
 pub use table::{OLD_SPELLINGS, Syntax, lookup, op_names};
 
@@ -59,7 +59,9 @@ pub fn unknown_op<T>(name: Token) -> Result<T> {
     match nearest_name(name.text, spellings) {
         _ if Diagnostic::lowering_of(name.text).is_some() => unsupported(refusal),
         Some(nearest) if name.text.contains('.') => unsupported(refusal.help(format!("did you mean `{nearest}`?"))),
-        Some(nearest) => invalid(name.span, format!("there is no op `{}`", name.text), format!("did you mean `{nearest}`?")),
+        Some(nearest) => {
+            invalid(name.span, format!("there is no op `{}`", name.text), format!("did you mean `{nearest}`?"))
+        }
         None => unsupported(refusal),
     }
 }
@@ -84,7 +86,11 @@ impl<'a> Parser<'a> {
         let read = match syntax {
             Syntax::Module | Syntax::Function | Syntax::Global => return misplaced(name),
             Syntax::LoadIf | Syntax::StoreIf => {
-                return invalid(name.span, "this op has only the generic form", format!("write `\"{}\"(...)`", name.text));
+                return invalid(
+                    name.span,
+                    "this op has only the generic form",
+                    format!("write `\"{}\"(...)`", name.text),
+                );
             }
             Syntax::Scalar(op) => return self.scalar(op, draft),
             Syntax::Return => return self.exit(draft).map(|()| OpKind::Return),
@@ -92,7 +98,9 @@ impl<'a> Parser<'a> {
             Syntax::AffineApply => return self.affine_value(draft).map(OpKind::AffineApply),
             Syntax::AffineMin => return self.affine_value(draft).map(OpKind::AffineMin),
             Syntax::AffineMax => return self.affine_value(draft).map(OpKind::AffineMax),
-            Syntax::Load | Syntax::Store | Syntax::AffineLoad | Syntax::AffineStore => return self.access(syntax, draft),
+            Syntax::Load | Syntax::Store | Syntax::AffineLoad | Syntax::AffineStore => {
+                return self.access(syntax, draft);
+            }
             Syntax::Alloc => return self.allocation(draft).map(|()| OpKind::Alloc),
             Syntax::Alloca => return self.allocation(draft).map(|()| OpKind::Alloca),
             Syntax::Cast | Syntax::Subview | Syntax::ReinterpretCast | Syntax::CollapseShape | Syntax::ExpandShape => {
@@ -127,7 +135,8 @@ impl<'a> Parser<'a> {
     /// Arithmetic on vectors or tensors, and views of unranked memrefs, are right MLIR that sluice cannot follow.
     fn supported_types(&self, kind: &OpKind, draft: &Draft) -> Result<()> {
         let mut types = draft.operands.iter().map(|&value| self.func.ty(value)).chain(&draft.result_types);
-        let computes = matches!(kind, OpKind::Scalar(_) | OpKind::View(_) | OpKind::Copy | OpKind::Dim | OpKind::Dealloc);
+        let computes =
+            matches!(kind, OpKind::Scalar(_) | OpKind::View(_) | OpKind::Copy | OpKind::Dim | OpKind::Dealloc);
         match types.find(|ty| computes && matches!(ty, Type::Opaque(_))) {
             Some(ty) => unsupported(Diagnostic::unsupported_type(self.since(draft.start), ty)),
             None => Ok(()),

@@ -86,12 +86,14 @@ impl Parser<'_> {
     /// Takes the flags out of the op's attributes, where the generic form has them.
     pub(super) fn inherent_flags(&mut self, op: ScalarOp, draft: &mut Draft) -> Result<()> {
         draft.attributes.discard("isExact");
-        if op == ScalarOp::TruncF && self.entry(&mut draft.attributes, "roundingmode", Self::integer)?.unwrap_or(0) != 0 {
+        if op == ScalarOp::TruncF && self.entry(&mut draft.attributes, "roundingmode", Self::integer)?.unwrap_or(0) != 0
+        {
             return unsupported_rounding(self.since(draft.start));
         }
         if let Some((keyword, words)) = op.flag_syntax() {
             let name = if keyword == "overflow" { "overflowFlags" } else { keyword };
-            draft.flags.0 |= self.entry(&mut draft.attributes, name, |parser| parser.flags(words))?.unwrap_or_default().0;
+            draft.flags.0 |=
+                self.entry(&mut draft.attributes, name, |parser| parser.flags(words))?.unwrap_or_default().0;
         }
         Ok(())
     }

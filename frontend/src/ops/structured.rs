@@ -83,12 +83,21 @@ impl<'a> Parser<'a> {
     }
 
     /// `keyword (items)`, with one item for each of a parallel loop's indices.
-    pub(super) fn per_index<T>(&mut self, keyword: &str, rank: usize, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub(super) fn per_index<T>(
+        &mut self,
+        keyword: &str,
+        rank: usize,
+        item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         self.expect(keyword)?;
         let start = self.position();
         let items = self.list("()", item)?;
         if items.len() != rank {
-            return invalid(self.since(start), format!("this list needs a length of {rank}"), "give one entry for each index");
+            return invalid(
+                self.since(start),
+                format!("this list needs a length of {rank}"),
+                "give one entry for each index",
+            );
         }
         Ok(items)
     }

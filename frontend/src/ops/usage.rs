@@ -26,7 +26,9 @@ impl Syntax {
             Self::Reduce => ("", "(%x : i32) { ^combine(%a: i32, %b: i32): ... }"),
             Self::IndexSwitch => ("%r = ", " %i -> i32 case 1 { ... } default { ... }"),
             Self::ExecuteRegion => ("%r = ", " -> i32 { ... }"),
-            Self::AffineApply | Self::AffineMin | Self::AffineMax => ("%r = ", " affine_map<(d0)[s0] -> (d0 + s0)>(%i)[%n]"),
+            Self::AffineApply | Self::AffineMin | Self::AffineMax => {
+                ("%r = ", " affine_map<(d0)[s0] -> (d0 + s0)>(%i)[%n]")
+            }
             Self::AffineFor => ("%r = ", " %i = 0 to %n step 1 iter_args(%sum = %zero) -> (i32) { ... }"),
             Self::AffineIf => ("", " affine_set<(d0) : (d0 - 1 >= 0)>(%i) { ... } else { ... }"),
             Self::AffineParallel => ("%r = ", " (%i) = (0) to (16) reduce (\"addi\") -> (i32) { ... }"),
@@ -39,7 +41,9 @@ impl Syntax {
             Self::Dim => ("%n = ", " %A, %zero : memref<?xi32>"),
             Self::Cast => ("%B = ", " %A : memref<16xi32> to memref<?xi32>"),
             Self::Subview => ("%B = ", " %A[0] [8] [2] : memref<16xi32> to memref<8xi32, strided<[2]>>"),
-            Self::ReinterpretCast => ("%B = ", " %A to offset: [0], sizes: [8], strides: [1] : memref<16xi32> to memref<8xi32>"),
+            Self::ReinterpretCast => {
+                ("%B = ", " %A to offset: [0], sizes: [8], strides: [1] : memref<16xi32> to memref<8xi32>")
+            }
             Self::CollapseShape => ("%B = ", " %A [[0, 1]] : memref<4x4xi32> into memref<16xi32>"),
             Self::ExpandShape => ("%B = ", " %A [[0, 1]] output_shape [4, 4] : memref<16xi32> into memref<4x4xi32>"),
         };

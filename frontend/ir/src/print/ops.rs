@@ -34,7 +34,13 @@ impl<'a> Printer<'a> {
             OpKind::Poison => write!(f, "{attributes} : {}", result_type()),
             OpKind::Scalar(scalar) => self.scalar(f, op, *scalar),
             OpKind::Call(callee) => {
-                write!(f, " @{}({}){attributes} : {}", identifier(callee), self.values(operands), self.function_type(op))
+                write!(
+                    f,
+                    " @{}({}){attributes} : {}",
+                    identifier(callee),
+                    self.values(operands),
+                    self.function_type(op)
+                )
             }
             // `scf.reduce.return` alone puts its attributes after its operand.
             OpKind::Yield if func.op_name(op) == "scf.reduce.return" => {
@@ -43,7 +49,9 @@ impl<'a> Printer<'a> {
             OpKind::Return | OpKind::Yield | OpKind::Reduce => {
                 write!(f, "{attributes}{}", self.typed_values(" ", operands, ""))
             }
-            OpKind::Condition => write!(f, "({}){attributes}{}", operand(0), self.typed_values(" ", &operands[1..], "")),
+            OpKind::Condition => {
+                write!(f, "({}){attributes}{}", operand(0), self.typed_values(" ", &operands[1..], ""))
+            }
             OpKind::Br => write!(f, " {}{attributes}", self.edge(op, 0)),
             OpKind::CondBr => write!(f, " {}, {}, {}{attributes}", operand(0), self.edge(op, 0), self.edge(op, 1)),
             OpKind::Switch(cases) => self.switch(f, op, cases),
@@ -141,7 +149,9 @@ impl<'a> Printer<'a> {
     pub(super) fn applied(self, map: &'a AffineMap, operands: &'a [Value]) -> impl Display {
         let variable = move |f: &mut Formatter<'_>, variable: &AffineExpr| match *variable {
             AffineExpr::Dim(position) => self.value(operands[position as usize]).fmt(f),
-            AffineExpr::Symbol(position) => write!(f, "symbol({})", self.value(operands[(map.dims + position) as usize])),
+            AffineExpr::Symbol(position) => {
+                write!(f, "symbol({})", self.value(operands[(map.dims + position) as usize]))
+            }
             _ => variable.fmt(f),
         };
         commas(map.results.iter().map(move |result| from_fn(move |f| write_affine(f, result, &variable))))

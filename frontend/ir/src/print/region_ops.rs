@@ -112,8 +112,11 @@ impl<'a> Printer<'a> {
             let results = self.applied(map, operands.split_off(..map.operand_count()).unwrap_or_default());
             if map.results.len() == 1 { results.to_string() } else { format!("{combiner}({results})") }
         };
-        let (lower, upper): (Vec<_>, Vec<_>) =
-            op.dimensions.iter().map(|bounds| (next_bound("max", &bounds.lower), next_bound("min", &bounds.upper))).unzip();
+        let (lower, upper): (Vec<_>, Vec<_>) = op
+            .dimensions
+            .iter()
+            .map(|bounds| (next_bound("max", &bounds.lower), next_bound("min", &bounds.upper)))
+            .unzip();
         write!(f, "({}) to ({})", commas(&lower), commas(&upper))?;
         if op.dimensions.iter().any(|bounds| bounds.step != 1) {
             write!(f, " step ({})", commas(op.dimensions.iter().map(|bounds| bounds.step)))?;

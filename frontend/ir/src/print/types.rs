@@ -2,9 +2,7 @@
 
 use std::fmt::{self, Display, Formatter, Write, from_fn};
 
-use crate::{
-    AffineBinary, AffineExpr, AffineMap, Attribute, Bits, FloatType, IntegerSet, Layout, MemRefType, Type,
-};
+use crate::{AffineBinary, AffineExpr, AffineMap, Attribute, Bits, FloatType, IntegerSet, Layout, MemRefType, Type};
 
 /// The items with commas between them.
 pub(crate) fn commas<I: IntoIterator<Item: Display> + Clone>(items: I) -> impl Display {

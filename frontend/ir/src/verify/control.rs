@@ -28,9 +28,9 @@ impl<'f> Check<'f> {
         let Some(parent) = func.parent_op(block).map(|parent| Check::new(func, parent)) else {
             return match self.kind() {
                 Br | CondBr | Switch(_) => Ok(()),
-                Return => self.types_match("returns", self.operands, &func.result_types).map_err(|error| {
-                    error.label(func.span, "the function's type says what is needed")
-                }),
+                Return => self
+                    .types_match("returns", self.operands, &func.result_types)
+                    .map_err(|error| error.label(func.span, "the function's type says what is needed")),
                 _ => Err(self.error("cannot end a function").help("use `return`")),
             };
         };
@@ -45,7 +45,9 @@ impl<'f> Check<'f> {
                 self.types(self.operands).enumerate().try_for_each(|(region, ty)| self.body_takes(region, [ty, ty]))
             }
             (Yield, Reduce) => self.types_match("yields", self.operands, self.types(func.arguments(block)).take(1)),
-            (Yield, owner) if !matches!(owner, While | Parallel { .. }) => self.types_match("yields", self.operands, results),
+            (Yield, owner) if !matches!(owner, While | Parallel { .. }) => {
+                self.types_match("yields", self.operands, results)
+            }
             (_, owner) => {
                 let help = match owner {
                     While if first => "use `scf.condition`",

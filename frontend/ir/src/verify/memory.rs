@@ -98,14 +98,20 @@ impl Check<'_> {
             View::Subview(window) if !drops_only_ones(&window.sizes, &result.shape) => {
                 refuse("the result's extents are the sizes, of which those of 1 may be left out")
             }
-            View::ReinterpretCast(window) if !has_lengths(window, 1, result.rank()) || !has_extents(result, &window.sizes) => {
+            View::ReinterpretCast(window)
+                if !has_lengths(window, 1, result.rank()) || !has_extents(result, &window.sizes) =>
+            {
                 refuse("give one offset, and for each dimension of the result its extent and a stride")
             }
-            View::CollapseShape(groups) if !joins(groups, source, result) => {
-                refuse("the groups list the source's dimensions in order, and each multiplies to an extent of the result")
-            }
-            View::ExpandShape { groups, extents } if !joins(groups, result, source) || !has_extents(result, extents) => {
-                refuse("the groups list the result's dimensions in order, and each multiplies to an extent of the source")
+            View::CollapseShape(groups) if !joins(groups, source, result) => refuse(
+                "the groups list the source's dimensions in order, and each multiplies to an extent of the result",
+            ),
+            View::ExpandShape { groups, extents }
+                if !joins(groups, result, source) || !has_extents(result, extents) =>
+            {
+                refuse(
+                    "the groups list the result's dimensions in order, and each multiplies to an extent of the source",
+                )
             }
             _ => Ok(()),
         }
@@ -132,7 +138,9 @@ fn joins(groups: &[Vec<u32>], split: &MemRefType, joined: &MemRefType) -> bool {
         return joined.rank() == 0 && split.shape.iter().all(|extent| compatible(extent, &Some(1)));
     }
     let product = |group: &Vec<u32>| {
-        group.iter().try_fold(1u64, |product, &dimension| Some(product.saturating_mul(split.shape[dimension as usize]?)))
+        group
+            .iter()
+            .try_fold(1u64, |product, &dimension| Some(product.saturating_mul(split.shape[dimension as usize]?)))
     };
     groups.iter().all(|group| !group.is_empty())
         && groups.iter().flatten().copied().eq(0..split.rank() as u32)

@@ -54,7 +54,11 @@ impl<'m> Symbols<'m> {
         for (name, symbol) in globals.chain(functions) {
             if let Some(other) = symbols.insert(name, symbol) {
                 let spans = [other.span(), symbol.span()];
-                return Err(Diagnostic::defined_twice(format_args!("@{name}"), spans[0].min(spans[1]), spans[0].max(spans[1])));
+                return Err(Diagnostic::defined_twice(
+                    format_args!("@{name}"),
+                    spans[0].min(spans[1]),
+                    spans[0].max(spans[1]),
+                ));
             }
         }
         Ok(Self(symbols))

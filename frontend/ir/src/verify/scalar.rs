@@ -35,7 +35,8 @@ impl Check<'_> {
             Signature::Compare => self.results_are([&Type::BOOL])?,
             Signature::Integer(_) | Signature::Float(_) | Signature::IntegerPower => self.results_are([ty])?,
         }
-        let on_floats = matches!(signature, Signature::Float(_) | Signature::IntegerPower) || matches!(op, ScalarOp::CmpF(_));
+        let on_floats =
+            matches!(signature, Signature::Float(_) | Signature::IntegerPower) || matches!(op, ScalarOp::CmpF(_));
         match (on_floats, ty) {
             (true, Type::Float(_)) | (false, Type::Int(_) | Type::Index) => Ok(()),
             (true, _) => Err(self

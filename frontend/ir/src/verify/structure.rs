@@ -11,7 +11,8 @@ pub(super) fn verify(symbols: &Symbols, func: &Function) -> Result<()> {
         let message = format!("the first block of `@{}` does not take the function's arguments", func.name);
         return Err(Diagnostic::new(func.span, message).help("give it one argument for each in the function's type"));
     }
-    Walk { symbols, func, open: Vec::new(), depths: SecondaryMap::new(), passed: SecondaryMap::new() }.region(func.body())
+    Walk { symbols, func, open: Vec::new(), depths: SecondaryMap::new(), passed: SecondaryMap::new() }
+        .region(func.body())
 }
 
 /// A region that the walk is in.
@@ -73,7 +74,8 @@ impl Walk<'_> {
             None => "end it with `return`, `cf.br` or `cf.cond_br`",
             Some(_) => "end it with the terminator of the op around it, such as `scf.yield`",
         };
-        Err(Diagnostic::new(last.map_or(func[block].span, |op| func[op].span), "this block has no terminator").help(help))
+        Err(Diagnostic::new(last.map_or(func[block].span, |op| func[op].span), "this block has no terminator")
+            .help(help))
     }
 
     fn dominance(&self, user: Op, value: Value) -> Result<()> {
@@ -117,7 +119,9 @@ impl Check<'_> {
         for (edge, target) in func.successors(op).enumerate() {
             self.require(func.region_of(target) == Some(region), "leads to a block outside its region")?;
             if target == func.blocks(region)[0] {
-                return Err(self.error("leads to the first block of its region").help("put a new block in front of it"));
+                return Err(self
+                    .error("leads to the first block of its region")
+                    .help("put a new block in front of it"));
             }
             if !matches!(self.kind(), OpKind::Unknown(_)) {
                 self.types_match("passes", func.successor_operands(op, edge), self.types(func.arguments(target)))
