@@ -96,3 +96,8 @@ impl MemRefType {
         self.shape.iter().try_fold(1u64, |count, extent| Some(count.saturating_mul((*extent)?)))
     }
 }
+
+/// Whether `extents` has the rank and the static extents of `shape`.
+pub fn shape_fits(extents: &[u64], shape: &[Option<u64>]) -> bool {
+    extents.len() == shape.len() && extents.iter().zip(shape).all(|(extent, fixed)| fixed.is_none_or(|f| f == *extent))
+}

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Stop, StopKind};
-use crate::{Bits, Function, Span, Type, limits};
+use crate::{Bits, Function, Span, Type, limits, shape_fits};
 
 /// An argument or a result. A float is its bit pattern.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,11 +68,6 @@ impl Data {
             _ => false,
         }
     }
-}
-
-/// Whether `extents` has the rank and the static extents of `shape`.
-pub(super) fn shape_fits(extents: &[u64], shape: &[Option<u64>]) -> bool {
-    extents.len() == shape.len() && extents.iter().zip(shape).all(|(extent, fixed)| fixed.is_none_or(|f| f == *extent))
 }
 
 pub(super) fn check_arguments(function: &Function, arguments: &[Data]) -> Result<(), Stop> {

@@ -27,7 +27,7 @@ use view::MemRef;
 use crate::{Function, Global, Module, Span};
 
 /// The ops that one call may execute, unless [`Interpreter::with_step_limit`] says otherwise.
-pub const DEFAULT_STEP_LIMIT: u64 = 1_000_000_000;
+pub const DEFAULT_STEP_LIMIT: u64 = 200_000_000;
 
 /// Runs the functions of a module. Mutable globals keep their contents from one call to the next.
 pub struct Interpreter<'m> {

@@ -3,10 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::data::shape_fits;
 use super::memory::{Cell, Root, Storage, Taints};
 use super::{Array, Stop, StopKind};
-use crate::{MemRefType, Span, View, Window};
+use crate::{MemRefType, Span, View, Window, shape_fits};
 
 #[derive(Clone)]
 pub(super) struct MemRef(Rc<Strided>);

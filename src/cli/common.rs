@@ -1,0 +1,151 @@
+//! The flags that several commands share.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use sluice_hls::data::{self, Inputs};
+use sluice_hls::ir::interpret::{DEFAULT_STEP_LIMIT, Data, Outcome};
+use sluice_hls::{Config, Error, Kernel, Result, Source};
+
+use super::files;
+use super::progress::Timings;
+
+/// The seed of the data of a run that has none of its own.
+const DEFAULT_SEED: u64 = 1;
+
+#[derive(Args)]
+pub struct Settings {
+    /// The function to use [default: the one with a body that nothing calls, public ones first]
+    #[arg(long, value_name = "NAME")]
+    top: Option<String>,
+    /// The configuration, in YAML; `sluice schema` lists its keys
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Print how long each stage takes
+    #[arg(long)]
+    timings: bool,
+}
+
+impl Settings {
+    pub fn config(&self) -> Result<Config> {
+        let yaml = self.config.as_deref().map(files::read_source).transpose()?;
+        let config = yaml.map_or_else(|| Ok(Config::default()), Config::from_yaml)?;
+        Ok(match &self.top {
+            Some(top) => config.with_top(top),
+            None => config,
+        })
+    }
+
+    pub fn timings(&self) -> Timings {
+        Timings(self.timings)
+    }
+}
+
+#[derive(Args)]
+pub struct KernelFlags {
+    /// The kernel, in MLIR; `-` is standard input
+    #[arg(value_name = "KERNEL")]
+    path: PathBuf,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl KernelFlags {
+    pub fn load(&self, optimize: bool) -> Result<Kernel> {
+        let mut config = self.settings.config()?;
+        config.options.optimize = optimize;
+        self.timings().time("parse", || Kernel::parse(files::read_source(&self.path)?, &config))
+    }
+
+    pub fn timings(&self) -> Timings {
+        self.settings.timings()
+    }
+}
+
+#[derive(Args)]
+pub struct DataFlags {
+    /// The arguments: JSON or .npz keyed by name, or one of them as NAME.npy or NAME=FILE.npy; may be repeated
+    #[arg(short, long, value_name = "FILE")]
+    input: Vec<PathBuf>,
+    /// Draw the arguments from this seed
+    #[arg(long, value_name = "N", conflicts_with = "input")]
+    seed: Option<u64>,
+    /// Stop the interpreter after this many ops
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_STEP_LIMIT)]
+    pub max_steps: u64,
+}
+
+impl DataFlags {
+    pub fn is_given(&self) -> bool {
+        !self.input.is_empty() || self.seed.is_some()
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.seed.unwrap_or(DEFAULT_SEED)
+    }
+
+    /// The arguments in the files, or else seeded ones.
+    pub fn arguments(&self, kernel: &Kernel) -> Result<Vec<Data>> {
+        if self.input.is_empty() && !kernel.signature.arguments.is_empty() {
+            return Ok(kernel.draw(self.seed(), self.max_steps)?.arguments);
+        }
+        let mut inputs = Inputs::new(kernel);
+        for path in &self.input {
+            let (format, path) = Format::of(path);
+            let (file, bytes) = (files::input_name(path), files::read_bytes(path, files::DATA_BYTES)?);
+            match format {
+                Format::Json => inputs.read_json(&Source::from_bytes(file, &bytes))?,
+                Format::Npz => inputs.read_npz(&file, &bytes)?,
+                Format::Npy { name } => inputs.read_npy(&file, name, &bytes)?,
+            }
+        }
+        inputs.finish()
+    }
+}
+
+#[derive(Args)]
+pub struct ResultFlags {
+    /// Write the results here: JSON, .npz, or one of them as NAME.npy or NAME=FILE.npy; may be repeated
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Vec<PathBuf>,
+}
+
+impl ResultFlags {
+    pub fn write(&self, kernel: &Kernel, outcome: &Outcome) -> Result<()> {
+        let signature = &kernel.signature;
+        let encode = |format| match format {
+            Format::Json => Ok(data::to_json(signature, outcome).into_bytes()),
+            Format::Npz => data::to_npz(signature, outcome),
+            Format::Npy { name } => match data::outputs(signature, outcome).find(|(output, _)| output.name == name) {
+                Some((output, data)) => data::to_npy(output, data),
+                None => Err(Error::new(format!("`@{}` has no output named `{name}`", kernel.top))
+                    .help("name the file after a memref argument or a result (out0.npy), or write NAME=FILE.npy")),
+            },
+        };
+        // All are encoded first, so that a wrong name leaves every file as it was.
+        let encoded = self.output.iter().map(|path| Format::of(path)).map(|(format, path)| Ok((path, encode(format)?)));
+        let encoded: Vec<_> = encoded.collect::<Result<_>>()?;
+        encoded.into_iter().try_for_each(|(path, bytes)| files::write(Some(path), bytes))
+    }
+}
+
+/// The format of a data file, by its name.
+enum Format<'p> {
+    Json,
+    Npz,
+    Npy { name: &'p str },
+}
+
+impl<'p> Format<'p> {
+    fn of(path: &'p Path) -> (Self, &'p Path) {
+        let is = |extension: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
+        if !is("npy") {
+            return (if is("npz") { Self::Npz } else { Self::Json }, path);
+        }
+        let named = path.to_str().and_then(|text| text.split_once('='));
+        match named.filter(|(name, _)| !name.contains(std::path::is_separator)) {
+            Some((name, file)) => (Self::Npy { name }, Path::new(file)),
+            None => (Self::Npy { name: path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default() }, path),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! `sluice opt`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use clap::builder::PossibleValuesParser;
+use sluice_hls::midend::{PASSES, run_pass};
+use sluice_hls::{Result, ir, select_top};
+
+use super::common::Settings;
+use super::files;
+
+const EXAMPLES: &str = "\
+Examples:
+  sluice opt --list
+  sluice opt gemm.mlir --passes lower-to-cf,maximize-ssa
+  sluice opt old.mlir -o new.mlir      with no passes: only parse, verify and print";
+
+/// Run named passes and print MLIR
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Opt {
+    /// The kernel, in MLIR; `-` is standard input
+    #[arg(value_name = "KERNEL", required_unless_present = "list")]
+    path: Option<PathBuf>,
+    /// The passes, in order
+    #[arg(short, long, value_name = "A,B,C", value_delimiter = ',', hide_possible_values = true)]
+    #[arg(value_parser = PossibleValuesParser::new(PASSES.iter().map(|pass| pass.name)))]
+    passes: Vec<String>,
+    /// Name the passes
+    #[arg(long)]
+    list: bool,
+    /// Print the module after each pass, on standard error
+    #[arg(long)]
+    print_after_all: bool,
+    /// Write here, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Opt {
+    pub fn execute(self) -> Result<()> {
+        let text = match &self.path {
+            Some(path) if !self.list => self.transform(path)?,
+            _ => PASSES.iter().map(|pass| format!("{:20}{}\n", pass.name, pass.summary)).collect(),
+        };
+        files::write(self.output.as_deref(), text)
+    }
+
+    fn transform(&self, path: &Path) -> Result<String> {
+        let (config, timings, source) = (self.settings.config()?, self.settings.timings(), files::read_source(path)?);
+        let parsed = timings.time("parse", || sluice_frontend::parse(source.text()));
+        let mut module = parsed.map_err(|diagnostic| source.error(diagnostic))?;
+        config.check_memory_names(&module)?;
+        // Passes need no top function; without one they assume that any two arguments may overlap.
+        let top = match select_top(&source, &module, &config) {
+            Err(error) if config.options.top.is_some() => return Err(error),
+            found => found.ok().map(|func| func.name.clone()),
+        };
+        for pass in &self.passes {
+            let changed = timings.time(pass, || run_pass(pass, &mut module, top.as_deref(), &config.options));
+            let changed = changed.map_err(|diagnostic| source.error(diagnostic))?;
+            if self.print_after_all {
+                files::note(format_args!("// after {pass}{}\n{module}", if changed { "" } else { " (no change)" }));
+            }
+            ir::verify(&module).map_err(|fault| {
+                source.error(ir::Diagnostic::bug(fault.span, format!("after `{pass}`, {}", fault.message)))
+            })?;
+        }
+        Ok(timings.time("print", || module.to_string()))
+    }
+}

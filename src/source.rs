@@ -1,0 +1,63 @@
+//! A text that messages can point into.
+
+use std::sync::Arc;
+
+use sluice_ir::{Diagnostic, Span};
+
+use crate::Error;
+
+/// The text of a kernel, a configuration or a data file, with the name that messages give it. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Source {
+    name: Arc<str>,
+    text: Arc<str>,
+}
+
+impl Source {
+    pub fn new(name: impl Into<Arc<str>>, text: impl Into<Arc<str>>) -> Self {
+        Self { name: name.into(), text: text.into() }
+    }
+
+    /// The contents of a file: UTF-8, unless a byte order mark says otherwise.
+    pub fn from_bytes(name: impl Into<Arc<str>>, bytes: &[u8]) -> Self {
+        Self::new(name, encoding_rs::UTF_8.decode(bytes).0)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The name without its folders, so that outputs do not depend on where the file is.
+    pub fn file_name(&self) -> &str {
+        self.name.rsplit(std::path::is_separator).next().unwrap_or_default()
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// An error whose spans are places in this text.
+    pub fn error(&self, diagnostic: impl Into<Diagnostic>) -> Error {
+        Error { diagnostic: Box::new(diagnostic.into()), source: Some(self.clone()) }
+    }
+
+    /// The place of `part`, which is a slice of this text.
+    pub(crate) fn span_of(&self, part: &str) -> Span {
+        let start = part.as_ptr().addr() - self.text.as_ptr().addr();
+        Span { start: start as u32, end: (start + part.len()) as u32 }
+    }
+
+    /// The word that starts at a byte offset.
+    pub(crate) fn word_at(&self, offset: usize) -> Span {
+        let rest = &self.text[self.text.floor_char_boundary(offset)..];
+        let length = rest.find(|c: char| c.is_whitespace() || ":,[]{}".contains(c)).unwrap_or(rest.len());
+        let Span { start, end } = self.span_of(&rest[..length]);
+        Span { start, end: end.max(start + 1) }
+    }
+}
+
+impl From<&str> for Source {
+    fn from(text: &str) -> Self {
+        Self::new("kernel.mlir", text)
+    }
+}
