@@ -4,8 +4,8 @@
 
 install_debian_packages() {
   local missing=() tool
-  for tool in verilator iverilog yosys mlir-opt-22:mlir-22-tools clang-22 chromium g++ make; do
-    command -v "${tool%:*}" >/dev/null || missing+=("${tool#*:}")
+  for tool in verilator iverilog yosys mlir-opt-22:mlir-22-tools clang-22 chromium g++ make time; do
+    type -P "${tool%:*}" >/dev/null || missing+=("${tool#*:}")
   done
   python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
   ((${#missing[@]})) || return 0

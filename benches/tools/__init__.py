@@ -1,0 +1,1 @@
+"""Checkers and generators that know nothing of sluice but its ports."""
