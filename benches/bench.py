@@ -15,7 +15,7 @@ import circuits
 import present
 import timing
 from circuits import Effort
-from measure import BENCHES, ROOT
+from measure import BENCHES, ROOT, compile_with_circt
 from present import Column, Rows, figures, ratios, summary, table
 
 CIRCUIT = {"cycles": "cycles", "period (ns)": "period_ns", "time (µs)": "time_us", "LUTs": "luts"}
@@ -44,7 +44,7 @@ def columns(rows: Rows, prefix: str = "") -> list[Column]:
 def kernels(plan: Plan) -> Section:
     cases = plan.cases(ROOT / "examples")
     ours, dynamatic = circuits.with_sluice(cases, plan.effort), circuits.dynamatic()
-    circt = circuits.with_circt(cases if plan.with_circt else [], plan.effort)
+    circt = circuits.evaluate(cases if plan.with_circt else [], compile_with_circt, plan.effort)
     present.chart({"sluice": ours, "CIRCT": circt, "Dynamatic (published)": dynamatic}, plan.output / "kernels.svg")
     measures = {"iterations per cycle": figures(ours, "rate"), "period (ns)": figures(ours, "period_ns")}
     measures |= {f"{name}: Dynamatic / sluice": ratios(dynamatic, ours, CIRCUIT[name]) for name in ("cycles", "LUTs")}

@@ -69,11 +69,3 @@ def with_sluice(cases: list[Path], effort: Effort, config: str = "") -> dict[str
         rows = evaluate(cases, lambda kernel, design: measure.compile_with_sluice(kernel, design, flags), effort)
     trips = reference("bounds", "trips") | reference("fresh", "trips")
     return {name: row | {"rate": trips[name] / row["cycles"]} if "cycles" in row else row for name, row in rows.items()}
-
-
-def with_circt(cases: list[Path], effort: Effort) -> dict[str, Row]:
-    """With the buffers that give the fewest cycles and, where that circuit is wrong, with a buffer on every channel."""
-    rows = evaluate(cases, measure.compile_with_circt, effort)
-    wrong = [case for case in cases if {"fail", "compile_ms"} <= rows[case.name].keys()]
-    again = evaluate(wrong, lambda kernel, design: measure.compile_with_circt(kernel, design, "all"), effort)
-    return rows | {name: row for name, row in again.items() if "fail" not in row}

@@ -59,9 +59,9 @@ def compile_with_sluice(kernel: Path, design: Path, flags: Command = ()) -> Row:
     return {"peak_mb": with_peak(command)[1], "compile_ms": seconds(command) * 1000}
 
 
-def compile_with_circt(kernel: Path, design: Path, buffers: str = "cycles") -> Row:
+def compile_with_circt(kernel: Path, design: Path) -> Row:
     """The time is that of CIRCT's passes alone, without starting Python and loading the library."""
-    log, peak_mb = with_peak([sys.executable, TOOLS / "circt_flow.py", kernel, "-o", design, "--buffers", buffers])
+    log, peak_mb = with_peak([sys.executable, TOOLS / "circt_flow.py", kernel, "-o", design])
     return {"peak_mb": peak_mb, "compile_ms": float(re.findall(r"compile_s=([\d.]+)", log)[-1]) * 1000}
 
 

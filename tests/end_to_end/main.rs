@@ -1,0 +1,6 @@
+//! Tests of the library and of the `sluice` command, as a user meets them.
+
+mod data_files;
+mod diagnostics;
+mod interpreter;
+mod support;
