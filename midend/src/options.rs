@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::ValueFilter;
 
 /// Everything that steers the compiler. Every key is optional.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     /// False for `-O0`, the plain block-by-block lowering.
@@ -42,7 +43,7 @@ impl Default for Options {
 }
 
 /// What to optimise for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Goal {
     /// The fewest cycles.
@@ -53,7 +54,7 @@ pub enum Goal {
 }
 
 /// The resources at which unrolling stops.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
     /// Hard multipliers.
@@ -69,12 +70,14 @@ impl Default for Budget {
 }
 
 /// The settings of one memory.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct MemoryOptions {
     /// RAM ports: one or two.
+    #[schemars(range(min = 1, max = 2))]
     pub ports: u8,
     /// The number of cyclic banks.
+    #[schemars(range(min = 1))]
     pub banks: u32,
     /// Every access is kept, in order.
     pub volatile: bool,

@@ -1,11 +1,12 @@
 //! The rules that keep values out of maximal SSA.
 
 use globset::{Glob, GlobMatcher};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use sluice_ir::{Definition, Function, OpKind, Type, Value};
 
 /// The values that stay out of maximal SSA, and so may be used outside their block.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ValueFilter {
     /// A value stays out if any rule matches it.
@@ -13,11 +14,12 @@ pub struct ValueFilter {
 }
 
 /// Matches a value if all of its keys do.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct FilterRule {
     /// `memref`, `integer`, `float`, or one scalar type such as `index` or `i32`.
     #[serde(rename = "type")]
+    #[schemars(with = "Option<String>")]
     pub ty: Option<TypePattern>,
     /// Whether it is a memref whose storage is known when compiling: an argument, a global, or an allocation of
     /// fixed shape.
@@ -26,6 +28,7 @@ pub struct FilterRule {
     /// What defines it.
     pub origin: Option<ValueOrigin>,
     /// A glob over its source name.
+    #[schemars(with = "Option<String>")]
     pub name: Option<NamePattern>,
 }
 
@@ -44,7 +47,7 @@ pub enum TypePattern {
 }
 
 /// What defines a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ValueOrigin {
     /// An argument of the function.
