@@ -28,6 +28,6 @@ pub fn compile(module: &Module, top: &str, options: &Options) -> Result<Lowered>
     merge_returns(&mut func);
     simplify_cfg(&mut func);
     maximize_ssa(&mut func, &options.max_ssa)?;
-    let module = Module { functions: vec![func], globals, attributes: Vec::new() };
+    let module = Module { functions: vec![func], globals, ..Module::default() };
     Ok(Lowered { module, interface, facts: Facts::default() })
 }

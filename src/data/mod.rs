@@ -83,7 +83,7 @@ fn extents_for(parameter: &Parameter, given: &[u64], width: u32, span: Span) -> 
         }
         [count] => {
             let multiple = if open == 1 { "a multiple of " } else { "" };
-            return refuse(format!("{count} elements"), format!("give {multiple}{fixed}"));
+            return refuse(format!("{count} elements"), format!("give {multiple}{fixed} elements"));
         }
         _ => return refuse(format!("the shape {given:?}"), "give its own shape, or one flat row-major list".into()),
     };

@@ -1,9 +1,7 @@
 //! One number of a data file, to and from the bits of a scalar type.
 
 use num_bigint::BigInt;
-use sluice_ir::{Bits, FloatType, ScalarOp, Type};
-
-const DOUBLE: Type = Type::Float(FloatType::F64);
+use sluice_ir::{Bits, FloatType, Type};
 
 /// Doubles are whole from here on, so that they no longer tell which integer was meant.
 const EXACT_DOUBLES: f64 = (1u64 << 53) as f64;
@@ -45,20 +43,10 @@ pub fn from_integer(value: i128, ty: &Type) -> Option<Bits> {
 
 /// The nearest float, unless that overflows; or the same integer.
 pub fn from_double(value: f64, ty: &Type) -> Option<Bits> {
-    if ty.is_integer() {
+    let Type::Float(format) = ty else {
         return (value.fract() == 0.0 && value.abs() < EXACT_DOUBLES).then(|| from_integer(value as i128, ty))?;
-    }
-    let bits = convert(ScalarOp::TruncF, Bits::new(64, value.to_bits().into()), &DOUBLE, ty);
-    (to_double(&bits, ty).is_finite() == value.is_finite()).then_some(bits)
-}
-
-/// The exact value of a float of type `ty`.
-pub fn to_double(bits: &Bits, ty: &Type) -> f64 {
-    f64::from_bits(convert(ScalarOp::ExtF, bits.clone(), ty, &DOUBLE).to_u64().expect("a double has 64 bits"))
-}
-
-fn convert(op: ScalarOp, bits: Bits, from: &Type, to: &Type) -> Bits {
-    if from == to { bits } else { op.evaluate(&[bits], from, to).expect("a conversion is total").remove(0) }
+    };
+    Some(format.round_from(value)).filter(|bits| format.widen(bits).is_finite() == value.is_finite())
 }
 
 /// What [`from_text`] accepts for `ty`.
@@ -75,28 +63,14 @@ pub fn expectation(ty: &Type) -> String {
 /// The JSON text of a value: a signed integer, the shortest decimal that round-trips, or `"nan"`, `"inf"`, `"-inf"`.
 pub fn to_text(bits: &Bits, ty: &Type) -> String {
     let Type::Float(format) = ty else { return bits.to_string() };
-    let value = to_double(bits, ty);
+    let value = format.widen(bits);
     match format {
         _ if value.is_nan() => "\"nan\"".into(),
         _ if value.is_infinite() => format!("\"{value}\""),
         FloatType::F64 => format!("{value:?}"),
         FloatType::F32 => format!("{:?}", value as f32),
-        FloatType::F16 | FloatType::BF16 => {
-            let round_trips = |near: &f64| from_double(*near, ty).as_ref() == Some(bits);
-            format!("{:?}", (0..8).flat_map(|places| neighbours(value, places)).find(round_trips).unwrap_or(value))
-        }
+        FloatType::F16 | FloatType::BF16 => format!("{:?}", format.shortest_decimal(bits).unwrap_or(value)),
     }
-}
-
-/// `value` rounded to a number of decimal places after its first digit, and the next such decimal away from zero: at a
-/// power of two only that one may round-trip.
-fn neighbours(value: f64, places: usize) -> impl Iterator<Item = f64> {
-    let text = format!("{:.places$e}", value.abs()).replace('.', "");
-    (0..2).filter_map(move |step| {
-        let (digits, exponent) = text.split_once('e')?;
-        let (digits, exponent) = (digits.parse::<u64>().ok()? + step, exponent.parse::<i32>().ok()? - places as i32);
-        format!("{digits}e{exponent}").parse().ok().map(|near: f64| near.copysign(value))
-    })
 }
 
 /// How many floats lie from one to the other.
@@ -131,7 +105,7 @@ mod tests {
     #[test]
     fn floats_print_as_the_shortest_decimal() {
         use FloatType::*;
-        let cases = [(F16, "0.1"), (F16, "65500.0"), (F16, "6e-8"), (BF16, "3.14"), (F32, "7.038531e-26"), (F64, "-0.0")];
+        let cases = [(F16, "0.1"), (F16, "65500.0"), (F16, "6e-8"), (F16, "0.01563"), (BF16, "3.14"), (F32, "7.038531e-26"), (F64, "-0.0")];
         for (format, text) in cases {
             let ty = Type::Float(format);
             assert_eq!(to_text(&from_text(text, &ty).unwrap(), &ty), text);
@@ -141,9 +115,10 @@ mod tests {
 
     #[test]
     fn half_floats_round_trip() {
-        for ty in [Type::Float(FloatType::F16), Type::Float(FloatType::BF16)] {
+        for format in [FloatType::F16, FloatType::BF16] {
+let ty = Type::Float(format);
             for bits in (0..1 << 16).step_by(16).map(|pattern| Bits::new(16, pattern)) {
-                if to_double(&bits, &ty).is_finite() {
+                if format.widen(&bits).is_finite() {
                     assert_eq!(from_text(&to_text(&bits, &ty), &ty), Some(bits));
                 }
             }

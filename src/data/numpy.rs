@@ -98,7 +98,7 @@ impl Element {
         let bits = Bits::new(self.size as u32 * 8, pattern);
         match &self.ty {
             ty if ty == target => Some(bits),
-            Type::Float(_) => number::from_double(number::to_double(&bits, &self.ty), target),
+            Type::Float(format) => number::from_double(format.widen(&bits), target),
             _ => number::from_integer(if self.signed { bits.to_i128()? } else { pattern as i128 }, target),
         }
     }

@@ -75,3 +75,10 @@ for array in out['x'], np.load('doubled.npy'), out['out0'], np.load('out0.npy'):
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn the_result_can_go_to_a_file() {
+    let folder = Folder::new();
+    assert_eq!(folder.shell("sluice run scale.mlir --seed 2 -o out.json").ok(), "");
+    assert_eq!(folder.read("out.json"), folder.shell("sluice run scale.mlir --seed 2").ok());
+}

@@ -2,5 +2,6 @@
 
 mod data_files;
 mod diagnostics;
+mod examples;
 mod interpreter;
 mod support;

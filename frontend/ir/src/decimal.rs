@@ -37,7 +37,18 @@ impl FloatType {
     /// The double with the fewest decimal digits that rounds to `bits`; `None` for an infinity or a NaN.
     pub fn shortest_decimal(self, bits: &Bits) -> Option<f64> {
         let exact = Some(self.widen(bits)).filter(|exact| exact.is_finite())?;
-        let mut shorter = (0..9).filter_map(|digits| format!("{exact:.digits$e}").parse().ok());
+        let mut shorter = (0..9).flat_map(|places| neighbours(exact, places));
         Some(shorter.find(|&decimal| self.round_from(decimal) == *bits).unwrap_or(exact))
     }
+}
+
+/// `value` rounded to a number of decimal places after its first digit, and the next such decimal away from zero: at a
+/// power of two only that one may round-trip.
+fn neighbours(value: f64, places: usize) -> impl Iterator<Item = f64> {
+    let text = format!("{:.places$e}", value.abs()).replace('.', "");
+    (0..2).filter_map(move |step| {
+        let (digits, exponent) = text.split_once('e')?;
+        let (digits, exponent) = (digits.parse::<u64>().ok()? + step, exponent.parse::<i32>().ok()? - places as i32);
+        format!("{digits}e{exponent}").parse().ok().map(|near: f64| near.copysign(value))
+    })
 }
