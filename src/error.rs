@@ -44,7 +44,8 @@ impl Error {
                 AnnotationKind::Primary.span(range).label(label)
             });
             let others = labels.iter().filter(|(other, _)| other != span);
-            let context = others.filter_map(|(span, text)| Some(AnnotationKind::Context.span(place(*span)?).label(text)));
+            let context =
+                others.filter_map(|(span, text)| Some(AnnotationKind::Context.span(place(*span)?).label(text)));
             let annotations: Vec<_> = primary.into_iter().chain(context).collect();
             group = if annotations.is_empty() {
                 group.element(Origin::path(source.name()))

@@ -23,9 +23,8 @@ impl Kernel {
     pub fn parse(source: impl Into<Source>, config: &Config) -> Result<Self> {
         let source = source.into();
         let module = sluice_frontend::parse(source.text()).map_err(|diagnostic| source.error(diagnostic))?;
-        config.check_ranges()?;
         let top = select_top(&source, &module, config)?;
-        config.check_memory_names(&module)?;
+        config.check(&module)?;
         let mut signature = Signature::of(top);
         config.apply_extents(&mut signature)?;
         Ok(Self { top: top.name.clone(), source, module, config: config.clone(), signature })
@@ -75,7 +74,8 @@ pub fn select_top<'m>(source: &Source, module: &'m Module, config: &Config) -> R
     }
     match candidates(&defined)[..] {
         [only] => Ok(only),
-        [] => Err(source.error(Diagnostic::new(Span::default(), "there is no function with a body"))
+        [] => Err(source
+            .error(Diagnostic::new(Span::default(), "there is no function with a body"))
             .help("a kernel is a `func.func`, such as those under examples/")),
         ref several => {
             let message = format!("any of {} could be the top function", suggest::list(&names(several)));

@@ -24,7 +24,8 @@ pub struct Parameter {
 impl Signature {
     /// The signature of a function that has a body.
     pub(crate) fn of(func: &Function) -> Self {
-        let argument = |(position, &value)| Parameter::new(func.argument_name(position), func.ty(value), func[value].span);
+        let argument =
+            |(position, &value)| Parameter::new(func.argument_name(position), func.ty(value), func[value].span);
         let result = |(position, ty)| Parameter::new(format!("out{position}"), ty, func.span);
         Self {
             arguments: func.arguments(func.entry()).iter().enumerate().map(argument).collect(),

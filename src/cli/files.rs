@@ -29,7 +29,8 @@ pub fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let name = input_name(path);
     let mut bytes = Vec::new();
     let mut read = |reader: &mut dyn Read| reader.take(limit as u64 + 1).read_to_end(&mut bytes);
-    let count = if is_standard_stream(path) { read(&mut io::stdin()) } else { File::open(path).and_then(|mut f| read(&mut f)) };
+    let count =
+        if is_standard_stream(path) { read(&mut io::stdin()) } else { File::open(path).and_then(|mut f| read(&mut f)) };
     match count.map_err(|cause| Error::new(format!("cannot read {name}: {cause}")))? {
         count if count > limit => Err(Error::new(format!("{name} is larger than the limit of {} MiB", limit >> 20))),
         _ => Ok(bytes),
@@ -75,7 +76,8 @@ impl Output {
 
     /// Puts the file in place, if all of it was `written`. A reader that has closed its pipe wants no more.
     pub fn commit(mut self, written: io::Result<()>) -> Result<()> {
-        let persist = |(file, target): (NamedTempFile, PathBuf)| file.persist(target).map(drop).map_err(io::Error::from);
+        let persist =
+            |(file, target): (NamedTempFile, PathBuf)| file.persist(target).map(drop).map_err(io::Error::from);
         match written.and_then(|()| self.writer.flush()).and_then(|()| self.staged.map_or(Ok(()), persist)) {
             Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(write_error(&self.name, &cause)),
             _ => Ok(()),

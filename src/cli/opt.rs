@@ -53,7 +53,7 @@ impl Opt {
         let (config, timings, source) = (self.settings.config()?, self.settings.timings(), files::read_source(path)?);
         let parsed = timings.time("parse", || sluice_frontend::parse(source.text()));
         let mut module = parsed.map_err(|diagnostic| source.error(diagnostic))?;
-        config.check_memory_names(&module)?;
+        config.check(&module)?;
         // Passes need no top function; without one they assume that any two arguments may overlap.
         let top = match select_top(&source, &module, &config) {
             Err(error) if config.options.top.is_some() => return Err(error),

@@ -2,17 +2,16 @@
 
 mod locate;
 
-use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use sluice_ir::{Diagnostic, Module, Span};
 use sluice_midend::Options;
+use sluice_midend::legalize::{BadSetting, check_settings};
 
 use crate::{Error, Result, Signature, Source, suggest};
 
 /// The target periods, in nanoseconds, that make sense on an FPGA.
 const CLOCKS: RangeInclusive<f64> = 1.0..=1000.0;
-const BANKS: RangeInclusive<u32> = 1..=256;
 
 /// The settings of a compilation. The default gives the fastest circuit at 7 ns.
 #[derive(Clone, Debug, Default)]
@@ -38,9 +37,7 @@ impl Config {
     /// Reads a configuration file.
     pub fn from_yaml(yaml: Source) -> Result<Self> {
         let options: Option<Options> = serde_yaml::from_str(yaml.text()).map_err(|error| yaml_error(&yaml, &error))?;
-        let config = Self { options: options.unwrap_or_default(), yaml: Some(yaml), top_overridden: false };
-        config.check_ranges()?;
-        Ok(config)
+        Ok(Self { options: options.unwrap_or_default(), yaml: Some(yaml), top_overridden: false })
     }
 
     /// Names the top function, whatever the file says.
@@ -57,40 +54,28 @@ impl Config {
 
     /// An error at the key that `path` leads to.
     pub(crate) fn error_at(&self, path: &[&str], message: String) -> Error {
-        let located = self.yaml.as_ref().filter(|_| !(self.top_overridden && path == ["top"])).and_then(|yaml| Some((yaml, locate::key(yaml.text(), path)?)));
+        let located = self
+            .yaml
+            .as_ref()
+            .filter(|_| !(self.top_overridden && path == ["top"]))
+            .and_then(|yaml| Some((yaml, locate::key(yaml.text(), path)?)));
         match located {
             Some((yaml, offset)) => yaml.error(Diagnostic::new(yaml.word_at(offset), message)),
             None => Error::new(message),
         }
     }
 
-    pub(crate) fn check_ranges(&self) -> Result<()> {
-        let Options { clock, memories, .. } = &self.options;
-        if !CLOCKS.contains(clock) {
+    /// Refuses settings that make no sense, and names that match no memory of the module.
+    pub fn check(&self, module: &Module) -> Result<()> {
+        let clock = self.options.clock;
+        if !CLOCKS.contains(&clock) {
             let message = format!("`clock` is {clock}, and must be from {} to {}", CLOCKS.start(), CLOCKS.end());
             return Err(self.error_at(&["clock"], message).help("give the period in nanoseconds: 10 for 100 MHz"));
         }
-        for (name, memory) in memories {
-            for (key, value, range) in [("ports", memory.ports.into(), 1..=2), ("banks", memory.banks, BANKS)] {
-                if !range.contains(&value) {
-                    let message = format!("`{name}` cannot have {value} {key}");
-                    let help = format!("`{key}` must be from {} to {}", range.start(), range.end());
-                    return Err(self.error_at(&["memories", name, key], message).help(help));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Refuses a name under `memories` that no memory of the module has.
-    pub fn check_memory_names(&self, module: &Module) -> Result<()> {
-        if self.options.memories.is_empty() {
-            return Ok(());
-        }
-        let known = memory_names(module);
-        let Some(wrong) = self.options.memories.keys().find(|name| !known.contains(*name)) else { return Ok(()) };
-        let help = suggest::nearest(wrong, &Vec::from_iter(known), "memories");
-        Err(self.error_at(&["memories", wrong], format!("the kernel has no memory named `{wrong}`")).help(help))
+        check_settings(module, &self.options).map_err(|BadSetting { path, diagnostic }| {
+            let error = self.error_at(&Vec::from_iter(path.iter().map(String::as_str)), diagnostic.message);
+            diagnostic.help.into_iter().fold(error, Error::help)
+        })
     }
 
     /// Fills the `?` extents of the arguments that have an `extents` entry.
@@ -109,22 +94,6 @@ impl Config {
     }
 }
 
-/// The names of all arguments, returned arrays, allocations and globals.
-fn memory_names(module: &Module) -> BTreeSet<String> {
-    let mut names: BTreeSet<String> = module.globals.iter().map(|global| global.name.clone()).collect();
-    for func in module.functions.iter().filter(|func| func.has_body()) {
-        let Signature { arguments, results } = Signature::of(func);
-        names.extend(arguments.into_iter().chain(results).filter(|p| p.shape.is_some()).map(|p| p.name));
-        let introduces_memory = |&op: &_| {
-            use sluice_ir::OpKind::{Alloc, Alloca, GetGlobal};
-            matches!(func.kind(op), Alloc | Alloca | GetGlobal(_))
-        };
-        let roots = func.walk(func.body()).into_iter().filter(introduces_memory);
-        names.extend(roots.filter_map(|op| func[func.result(op)].name.as_deref().map(String::from)));
-    }
-    names
-}
-
 /// Serde's message in our form: the place as a span, and a list of expected names as a suggestion.
 fn yaml_error(yaml: &Source, error: &serde_yaml::Error) -> Error {
     let text = error.to_string();
@@ -137,5 +106,7 @@ fn yaml_error(yaml: &Source, error: &serde_yaml::Error) -> Error {
         Some(Diagnostic::new(span, format!("unknown {kind} `{wrong}`")).help(help))
     };
     let other = || Diagnostic::new(span, message).help("`sluice schema` prints every key with its type");
-    yaml.error(unknown("unknown field `", "key").or_else(|| unknown("unknown variant `", "value")).unwrap_or_else(other))
+    yaml.error(
+        unknown("unknown field `", "key").or_else(|| unknown("unknown variant `", "value")).unwrap_or_else(other),
+    )
 }

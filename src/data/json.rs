@@ -59,8 +59,11 @@ fn syntax_error(json: &Source, error: &serde_json::Error) -> Diagnostic {
     let lines = json.text().split_inclusive('\n').take(error.line().saturating_sub(1));
     let offset = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
     let text = error.to_string();
-    Diagnostic::new(json.word_at(offset), format!("not valid data: {}", text.split(" at line ").next().unwrap_or(&text)))
-        .help(r#"write one JSON object keyed by argument name, such as {"n": 3, "x": [1.5, "nan", "-inf"]}"#)
+    Diagnostic::new(
+        json.word_at(offset),
+        format!("not valid data: {}", text.split(" at line ").next().unwrap_or(&text)),
+    )
+    .help(r#"write one JSON object keyed by argument name, such as {"n": 3, "x": [1.5, "nan", "-inf"]}"#)
 }
 
 /// Gathers the numbers of one argument.

@@ -67,10 +67,15 @@ pub fn to_text(bits: &Bits, ty: &Type) -> String {
     match format {
         _ if value.is_nan() => "\"nan\"".into(),
         _ if value.is_infinite() => format!("\"{value}\""),
-        FloatType::F64 => format!("{value:?}"),
-        FloatType::F32 => format!("{:?}", value as f32),
-        FloatType::F16 | FloatType::BF16 => format!("{:?}", format.shortest_decimal(bits).unwrap_or(value)),
+        FloatType::F64 => decimal(value),
+        FloatType::F32 => decimal(value as f32),
+        FloatType::F16 | FloatType::BF16 => decimal(format.shortest_decimal(bits).unwrap_or(value)),
     }
+}
+
+/// Unlike `Debug`, this breaks a tie between two shortest decimals to even, as Python does.
+fn decimal(value: impl serde::Serialize) -> String {
+    serde_json::to_string(&value).expect("a finite float is JSON")
 }
 
 /// How many floats lie from one to the other.
@@ -105,7 +110,16 @@ mod tests {
     #[test]
     fn floats_print_as_the_shortest_decimal() {
         use FloatType::*;
-        let cases = [(F16, "0.1"), (F16, "65500.0"), (F16, "6e-8"), (F16, "0.01563"), (BF16, "3.14"), (F32, "7.038531e-26"), (F64, "-0.0")];
+        let cases = [
+            (F16, "0.1"),
+            (F16, "65500.0"),
+            (F16, "6e-8"),
+            (F16, "0.01563"),
+            (BF16, "3.14"),
+            (F32, "7.038531e-26"),
+            (F32, "54.289062"),
+            (F64, "-0.0"),
+        ];
         for (format, text) in cases {
             let ty = Type::Float(format);
             assert_eq!(to_text(&from_text(text, &ty).unwrap(), &ty), text);
@@ -116,7 +130,7 @@ mod tests {
     #[test]
     fn half_floats_round_trip() {
         for format in [FloatType::F16, FloatType::BF16] {
-let ty = Type::Float(format);
+            let ty = Type::Float(format);
             for bits in (0..1 << 16).step_by(16).map(|pattern| Bits::new(16, pattern)) {
                 if format.widen(&bits).is_finite() {
                     assert_eq!(from_text(&to_text(&bits, &ty), &ty), Some(bits));

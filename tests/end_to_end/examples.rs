@@ -52,7 +52,8 @@ fn load(case: &Path, config: &Config) -> (Kernel, Vec<Data>) {
 /// Compares as text, which tells the two zeros apart.
 fn assert_expected(case: &Path, kernel: &Kernel, outcome: &Outcome) {
     let (ours, expected) = (data::to_json(&kernel.signature, outcome), source(case, "expected.json"));
-    assert!(json(&ours).to_string() == json(expected.text()).to_string(), "{} is not {ours}", expected.name());
+    let [got, wanted] = [&*ours, expected.text()].map(|text| json(text).to_string());
+    assert!(got == wanted, "{} is not {ours}", expected.name());
 }
 
 #[test]

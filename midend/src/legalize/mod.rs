@@ -12,7 +12,7 @@ use sluice_ir::{Bits, Function, Global, Module, Op, OpKind, Result};
 
 pub use affine::{lower_affine, lower_affine_op};
 pub use layouts::normalize_memrefs;
-pub use memory::configure_memories;
+pub use memory::{BadSetting, check_settings, configure_memories};
 pub use switches::lower_switches;
 
 use crate::Options;

@@ -14,15 +14,36 @@ pub fn configure_memories(module: &mut Module, options: &Options) -> Result<()> 
     if options.memories.is_empty() {
         return Ok(());
     }
-    let mut known = BTreeSet::new();
+    check_settings(module, options)?;
     for func in module.functions.iter_mut().filter(|func| func.has_body()) {
         for (root, name) in named_roots(func) {
             func.memory_traits.extend(options.memories.get(&name).map(|settings| (root, settings.traits())));
-            known.insert(name);
         }
-        known.extend(returned_memrefs(func).map(result_name));
     }
-    check_memories(options, &known)
+    Ok(())
+}
+
+/// A setting that is refused.
+#[derive(Clone, Debug)]
+pub struct BadSetting {
+    /// The keys that lead to it in the configuration file.
+    pub path: Vec<String>,
+    /// Why; it has no span.
+    pub diagnostic: Box<Diagnostic>,
+}
+
+impl From<BadSetting> for Diagnostic {
+    fn from(setting: BadSetting) -> Self {
+        *setting.diagnostic
+    }
+}
+
+/// Refuses memory settings that make no sense, and those whose name no memory of the module has.
+pub fn check_settings(module: &Module, options: &Options) -> Result<(), BadSetting> {
+    let functions = module.functions.iter().filter(|func| func.has_body() && !options.memories.is_empty());
+    let names =
+        |func| named_roots(func).into_iter().map(|(_, name)| name).chain(returned_memrefs(func).map(result_name));
+    check_memories(options, &functions.flat_map(names).collect())
 }
 
 /// The arguments, allocations and `get_global`s of a function, under the names that the configuration uses.
@@ -53,27 +74,30 @@ pub(super) fn result_name(position: usize) -> String {
 }
 
 /// Refuses settings that make no sense, and those whose name is not among `known`.
-pub(super) fn check_memories(options: &Options, known: &BTreeSet<String>) -> Result<()> {
+pub(super) fn check_memories(options: &Options, known: &BTreeSet<String>) -> Result<(), BadSetting> {
     for (name, settings) in &options.memories {
-        let refuse = |message: String| Diagnostic::new(Span::default(), message);
+        let refuse = |key: Option<&str>, message: String, help: &str| {
+            let path = ["memories", name].into_iter().chain(key).map(String::from).collect();
+            Err(BadSetting { path, diagnostic: Box::new(Diagnostic::new(Span::default(), message).help(help)) })
+        };
         if !known.contains(name) {
             let help = match known.iter().min_by_key(|candidate| strsim::damerau_levenshtein(name, candidate)) {
                 Some(nearest) => format!("did you mean `{nearest}`?"),
                 None => "the kernel has no memories; remove the entry".to_owned(),
             };
-            return Err(refuse(format!("the configuration names `{name}`, but there is no such memory")).help(help));
+            return refuse(None, format!("the configuration names `{name}`, but there is no such memory"), &help);
         }
         if !matches!(settings.ports, 1 | 2) {
             let message = format!("the configuration gives `{name}` {} ports", settings.ports);
-            return Err(refuse(message).help("a RAM has 1 or 2 ports; for more bandwidth, set `banks`"));
+            return refuse(Some("ports"), message, "a RAM has 1 or 2 ports; for more bandwidth, set `banks`");
         }
         if settings.stream && settings.banks != 1 {
             let message = format!("the configuration makes `{name}` a stream, and gives it banks");
-            return Err(refuse(message).help("a stream moves one element at a time; remove `banks`"));
+            return refuse(Some("banks"), message, "a stream moves one element at a time; remove `banks`");
         }
         if !(1..=MOST_BANKS).contains(&settings.banks) {
             let message = format!("the configuration gives `{name}` {} banks", settings.banks);
-            return Err(refuse(message).help(format!("choose from 1 to {MOST_BANKS} banks")));
+            return refuse(Some("banks"), message, &format!("choose from 1 to {MOST_BANKS} banks"));
         }
     }
     Ok(())
@@ -100,8 +124,7 @@ impl Options {
             return Err(Diagnostic::new(span, format!("the shape of `{name}` is not known at compile time"))
                 .help(format!("add its extents to the configuration, as in {}", line())));
         };
-        let agrees = |(fixed, extent): (&Option<u64>, &u64)| fixed.is_none_or(|fixed| fixed == *extent);
-        if extents.len() != ty.rank() || !ty.shape.iter().zip(extents).all(agrees) {
+        if !sluice_ir::shape_fits(extents, &ty.shape) {
             return Err(Diagnostic::new(span, format!("the extents {extents:?} do not fit the type of `{name}`"))
                 .help(format!("give one extent for each dimension, as in {}", line())));
         }

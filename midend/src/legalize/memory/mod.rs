@@ -21,7 +21,7 @@ use sluice_ir::{
     retained,
 };
 
-pub use config::configure_memories;
+pub use config::{BadSetting, check_settings, configure_memories};
 use config::{check_memories, result_name, returned_memrefs};
 use descriptor::{Descriptor, Index};
 use flatten::{Flattener, Root, memref_type};
