@@ -141,3 +141,10 @@ fn seeded_data_shrink_until_the_kernel_runs_and_no_further() {
     assert_eq!(kernel.draw(3, 1000).unwrap().arguments, draw.arguments);
     assert_ne!(kernel.draw(4, 1000).unwrap().arguments, draw.arguments);
 }
+
+#[test]
+fn seeded_arrays_of_open_extent_grow_until_the_kernel_stays_in_range() {
+    let text = "func.func @f(%a: memref<?xi8>) -> i8 {\n %v = affine.load %a[100] : memref<?xi8>\n return %v : i8\n}";
+    let draw = Kernel::parse(text, &Config::default()).unwrap().draw(1, 1000).unwrap();
+    assert_eq!(draw.arguments[0].words().nth(100).as_ref(), draw.outcome.results[0].as_scalar());
+}

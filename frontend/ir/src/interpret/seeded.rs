@@ -31,8 +31,8 @@ const RANGES: [(Bounds, Bounds); 13] = [
 /// A draw that takes more steps than this is used only if no other runs to its end.
 const SHORT_RUN: u64 = 2_000_000;
 
-/// The extent of a `?` that nothing else settles.
-const DYNAMIC_EXTENT: u64 = 32;
+/// The extents of a `?` that nothing else settles: the first, and the next while the kernel goes out of range.
+const OPEN_EXTENTS: [u64; 3] = [32, 256, 4096];
 
 /// Draws arguments. The same seed gives the same data on every host.
 #[derive(Clone, Debug)]
@@ -58,9 +58,21 @@ impl Seeder {
     /// The first draw on which `function` runs to its end; else the stop that most draws ran into.
     pub fn draw(&self, module: &Module, function: &str) -> Result<Draw, Stop> {
         let func = Interpreter::new(module).definition(function, Span::default())?;
+        let is_open = |ty: &Type| ty.as_memref().is_some_and(|memref| memref.element_count().is_none());
+        let can_grow = func.argument_types.iter().any(is_open);
+        let first = self.draw_with(module, func, OPEN_EXTENTS[0]);
+        OPEN_EXTENTS[1..].iter().fold(first, |drawn, &extent| match drawn {
+            Err(stop) if can_grow && stop.kind == StopKind::OutOfRange => {
+                self.draw_with(module, func, extent).or(Err(stop))
+            }
+            drawn => drawn,
+        })
+    }
+
+    fn draw_with(&self, module: &Module, func: &Function, open_extent: u64) -> Result<Draw, Stop> {
         let attempt = |ranges, step_limit| {
-            let arguments = self.arguments(func, ranges)?;
-            let outcome = Interpreter::new(module).with_step_limit(step_limit).call(function, &arguments)?;
+            let arguments = self.arguments(func, ranges, open_extent)?;
+            let outcome = Interpreter::new(module).with_step_limit(step_limit).call(&func.name, &arguments)?;
             Ok::<_, Stop>(Draw { arguments, outcome })
         };
         let attempts = if func.argument_types.is_empty() { &RANGES[..1] } else { &RANGES[..] };
@@ -85,7 +97,12 @@ impl Seeder {
         Err(stops.iter().max_by_key(count).expect("every attempt stopped").clone())
     }
 
-    fn arguments(&self, func: &Function, (scalars, elements): &(Bounds, Bounds)) -> Result<Vec<Data>, Stop> {
+    fn arguments(
+        &self,
+        func: &Function,
+        (scalars, elements): &(Bounds, Bounds),
+        open_extent: u64,
+    ) -> Result<Vec<Data>, Stop> {
         let mut random = SplitMix(self.seed);
         let draw = |(position, &value): (usize, &Value)| {
             let (ty, span) = (func.ty(value), func[value].span);
@@ -99,7 +116,7 @@ impl Seeder {
             };
             let given = |dimension: usize| self.extents.get(position)?.as_ref()?.get(dimension).copied();
             let extents = memref.shape.iter().enumerate();
-            let shape: Vec<u64> = extents.map(|(d, fixed)| fixed.or(given(d)).unwrap_or(DYNAMIC_EXTENT)).collect();
+            let shape: Vec<u64> = extents.map(|(d, fixed)| fixed.or(given(d)).unwrap_or(open_extent)).collect();
             Array::check_size(&shape, width, span)?;
             let words = std::iter::repeat_with(|| random.scalar(element, width, elements));
             Ok(Data::Array(Array::new(shape, width, words)))
