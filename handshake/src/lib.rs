@@ -1,3 +1,25 @@
 //! The handshake dataflow graph, and the lowering of a CFG in maximal SSA into it.
+//!
+//! Ops become word-level logic (`body`), which is narrowed, scheduled to the clock (`schedule`) and wrapped in units
+//! that exchange tokens over channels (`lower`). `docs/architecture.md` explains the whole.
 
+mod body;
+pub mod cost;
+mod graph;
+mod lower;
+mod schedule;
+
+pub use graph::*;
+pub use lower::lower;
 pub use sluice_ir::{Span, interface};
+
+/// How to build the circuit.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// One pipeline for each block, rather than one unit for each op.
+    pub optimize: bool,
+    /// The target period in nanoseconds.
+    pub clock: f64,
+    /// Whether a small circuit matters more than a fast one.
+    pub prefer_area: bool,
+}

@@ -5,8 +5,10 @@ mod names;
 pub mod netlist;
 pub mod sim;
 pub mod testbench;
+mod units;
 mod verilog;
 mod wrapper;
 
 pub use design::{ArgumentPins, ArgumentWords, Boundary, Design, PortMap, RamPins};
+pub use units::{Source, build};
 pub use wrapper::AxiDesign;

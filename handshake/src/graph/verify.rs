@@ -1,0 +1,90 @@
+//! The invariants of a graph:
+//!
+//! - every channel has one producer and one consumer;
+//! - each unit has the inputs and outputs that its kind needs, with fields that agree;
+//! - every cycle passes through a buffer or a pipeline;
+//! - in a datapath, operands are ready in time and no two accesses use one port in the same cycle.
+
+use cranelift_entity::SecondaryMap;
+use petgraph::graph::DiGraph;
+use rustc_hash::FxHashSet;
+use sluice_ir::{Diagnostic, Result, Span};
+
+use super::{ChannelId, Datapath, Graph, Operation, SignalId, Unit, UnitKind};
+
+impl Graph {
+    /// Checks the invariants. A failure is a bug of sluice.
+    pub fn verify(&self) -> Result<()> {
+        let mut ends = SecondaryMap::<ChannelId, [u32; 2]>::new();
+        for (id, unit) in &self.units {
+            unit.outputs.iter().for_each(|&channel| ends[channel][0] += 1);
+            unit.inputs.iter().for_each(|&channel| ends[channel][1] += 1);
+            let fault = match unit.kind.datapath() {
+                _ if !self.is_well_connected(unit) => Err("its channels do not fit its kind"),
+                Some(datapath) => self.check_schedule(datapath),
+                None => Ok(()),
+            };
+            fault.map_err(|why| Diagnostic::bug(unit.origin.span, format!("{} {id}: {why}", unit.kind.name())))?;
+        }
+        if let Some(channel) = self.channels.keys().find(|&channel| ends[channel] != [1, 1]) {
+            return Err(Diagnostic::bug(Span::default(), format!("channel {channel} does not join exactly two units")));
+        }
+        let registered = |unit| matches!(self.units[unit].kind, UnitKind::Buffer | UnitKind::Pipeline(_));
+        let ends = self.ends();
+        let paths = ends.values().filter(|&&[producer, _]| !registered(producer));
+        let paths = DiGraph::<(), ()>::from_edges(paths.map(|[from, to]| (from.as_u32(), to.as_u32())));
+        match petgraph::algo::toposort(&paths, None) {
+            Ok(_) => Ok(()),
+            Err(cycle) => Err(Diagnostic::bug(Span::default(), format!("u{} is on a cycle with no buffer", cycle.node_id().index()))),
+        }
+    }
+
+    fn is_well_connected(&self, unit: &Unit) -> bool {
+        let fields = |channel: &ChannelId| &self.channels[*channel].fields;
+        let widths = |channel: &ChannelId| fields(channel).iter().map(|&field| self.signals[field].width).collect::<Vec<_>>();
+        let alike = |channels: &[ChannelId], model: &[u32]| channels.iter().all(|channel| widths(channel) == model);
+        let given: FxHashSet<SignalId> = unit.inputs.iter().flat_map(fields).copied().collect();
+        match (&unit.kind, &unit.inputs[..], &unit.outputs[..]) {
+            (UnitKind::Start(arguments), [], [output]) => fields(output).len() == arguments.len(),
+            (UnitKind::Done, [input], []) => widths(input).into_iter().eq(self.interface.results.iter().map(|result| result.width)),
+            (UnitKind::Fork, [_], outputs) | (UnitKind::Join, [_, ..], outputs @ [_]) => {
+                outputs.iter().flat_map(fields).all(|field| given.contains(field))
+            }
+            (&UnitKind::Merge { indexed }, inputs @ [_, ..], [output]) => {
+                let widths = widths(output);
+                widths.len().checked_sub(indexed.into()).is_some_and(|count| alike(inputs, &widths[..count]))
+            }
+            (UnitKind::Mux, [index, inputs @ ..], [output]) => fields(index).len() == 1 && alike(inputs, &widths(output)),
+            (UnitKind::Branch, [condition, input], outputs @ [_, _]) => widths(condition) == [1] && alike(outputs, &widths(input)),
+            (UnitKind::Buffer, [input], outputs @ [_]) => alike(outputs, &widths(input)),
+            (UnitKind::Operator(datapath), [_], [_]) if datapath.length > 1 => false,
+            (UnitKind::Operator(_), [_], [_]) | (UnitKind::Pipeline(_), [_], [_] | [_, _]) => {
+                let operations = || unit.kind.datapath().into_iter().flat_map(|path| path.steps.values()).map(|step| &step.operation);
+                let driven: FxHashSet<&Operation> = operations().filter(|operation| matches!(operation, Operation::Output(..))).collect();
+                let mut outputs = (0..).zip(&unit.outputs);
+                operations().all(|operation| !matches!(operation, Operation::Input(signal) if !given.contains(signal)))
+                    && outputs.all(|(n, output)| fields(output).iter().all(|&field| driven.contains(&Operation::Output(n, field))))
+            }
+            _ => false,
+        }
+    }
+
+    fn check_schedule(&self, datapath: &Datapath) -> Result<(), &'static str> {
+        let interval = datapath.repeat.as_ref().map_or(u32::MAX, |repeat| repeat.interval);
+        let mut taken = FxHashSet::default();
+        for (id, step) in &datapath.steps {
+            if step.operands.iter().any(|&operand| operand >= id || datapath.steps[operand].result_slot() > step.slot) {
+                return Err("a step comes before its operand");
+            }
+            if step.result_slot() >= datapath.length {
+                return Err("a step is past the last slot");
+            }
+            if let Some(memory) = step.operation.memory()
+                && (step.port >= self.memories[memory].traits.ports || !taken.insert((memory, step.port, step.slot % interval)))
+            {
+                return Err("an access has no port");
+            }
+        }
+        Ok(())
+    }
+}

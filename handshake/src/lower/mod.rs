@@ -1,0 +1,76 @@
+//! From a CFG in maximal SSA to a graph.
+
+mod memories;
+mod plain;
+mod routes;
+mod tuned;
+
+use cranelift_entity::SecondaryMap;
+use sluice_ir::cfg::Cfg;
+use sluice_ir::interface::Interface;
+use sluice_ir::{Block, Facts, Function, Module, Op, Result, Value};
+
+pub(crate) use memories::Memories;
+
+use crate::schedule::{Target, assign_ports};
+use crate::{Graph, Options, Origin, Signal, SignalId, cost};
+
+/// The circuit of the module's one function, which the midend has legalised and put into maximal SSA.
+pub fn lower(module: &Module, interface: &Interface, facts: &Facts, options: &Options) -> Result<Graph> {
+    let func = &module.functions[0];
+    let cfg = Cfg::new(func, func.body());
+    let memories = Memories::find(module, func, &cfg, interface)?;
+    let mut accesses = SecondaryMap::new();
+    for access in func.walk(func.body()).into_iter().filter_map(|op| func.access(op)) {
+        accesses[memories.of(access.memref).0] += 1;
+    }
+    let budget = cost::budget(options.clock);
+    let target = Target { memories: &memories.all, accesses, facts, budget, prefer_area: options.prefer_area };
+    let kernel = Kernel { func, cfg: &cfg, memories: &memories, target: &target };
+    let mut graph = Graph { interface: interface.clone(), memories: memories.all.clone(), ..Graph::default() };
+    if options.optimize { tuned::lower(&kernel, &mut graph) } else { plain::lower(&kernel, &mut graph) }?;
+    assign_ports(&mut graph);
+    graph.verify()?;
+    Ok(graph)
+}
+
+/// What both lowerings read.
+struct Kernel<'a> {
+    func: &'a Function,
+    cfg: &'a Cfg,
+    memories: &'a Memories,
+    target: &'a Target<'a>,
+}
+
+impl Kernel<'_> {
+    /// The arguments of a block that are no memories, with their positions.
+    fn scalar_arguments(&self, block: Block) -> impl Iterator<Item = (usize, Value)> + '_ {
+        self.func.arguments(block).iter().copied().enumerate().filter(|&(_, value)| self.func.ty(value).width().is_some())
+    }
+
+    /// Whether the op only introduces a memory, and so has no hardware of its own.
+    fn names_memory(&self, op: Op) -> bool {
+        self.func.results(op).first().is_some_and(|&result| self.func.ty(result).as_memref().is_some())
+    }
+
+    fn add_signal(&self, graph: &mut Graph, value: Value) -> SignalId {
+        graph.signals.push(Signal { width: width(self.func, value), origin: origin_of(self.func, value) })
+    }
+
+    fn origin_of_block(&self, block: Block) -> Origin {
+        let known = [self.func[block].span, self.func[self.func.terminator(block)].span, self.func.span];
+        Origin { name: self.func[block].name.clone(), span: known.into_iter().find(|span| span.end > 0).unwrap_or_default() }
+    }
+}
+
+pub(crate) fn width(func: &Function, scalar: Value) -> u32 {
+    func.ty(scalar).width().expect("only scalars travel through a circuit")
+}
+
+fn origin_of(func: &Function, value: Value) -> Origin {
+    Origin { name: func[value].name.clone(), span: func[value].span }
+}
+
+pub(crate) fn origin_of_op(func: &Function, op: Op) -> Origin {
+    Origin { name: func.results(op).first().and_then(|&result| func[result].name.clone()), span: func[op].span }
+}

@@ -1,0 +1,143 @@
+//! A scheduling problem as difference constraints between the start times of steps.
+//!
+//! Time runs on through the slots: `slot * budget + offset`. A step's logic may not straddle two slots.
+
+use cranelift_entity::SecondaryMap;
+use sluice_logic::Prim;
+
+use super::order::Dependence;
+use super::{Place, Target};
+use crate::body::Body;
+use crate::cost::{self, Delay};
+use crate::{Operation, StepId};
+
+pub(super) type Time = i64;
+pub(super) type Times = SecondaryMap<StepId, Time>;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Edge {
+    pub from: StepId,
+    pub to: StepId,
+    pub gap: Gap,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Gap {
+    /// `to` starts at least this long after the result of `from` has settled.
+    Time(Delay),
+    /// The slot of `to` is at least this many after that of `from`.
+    Slots(i64),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Timing {
+    /// The logic in the step's own slot.
+    pub delay: Delay,
+    pub latency: i64,
+    /// When, in its later slot, a result with latency arrives.
+    pub settle: Delay,
+    pub not_before: Time,
+}
+
+pub(super) struct Constraints<'a> {
+    pub target: &'a Target<'a>,
+    pub body: &'a Body,
+    pub interval: Option<u32>,
+    pub timings: SecondaryMap<StepId, Timing>,
+    pub edges: Vec<Edge>,
+}
+
+impl<'a> Constraints<'a> {
+    /// The constraints of the data flow within one run.
+    pub fn new(target: &'a Target<'a>, body: &'a Body, interval: Option<u32>, place: Place) -> Self {
+        let timings = SecondaryMap::with_capacity(body.steps.len());
+        let mut constraints = Self { target, body, interval, timings, edges: Vec::with_capacity(2 * body.steps.len()) };
+        for (id, step) in &body.steps {
+            constraints.timings[id] = constraints.timing(id, place);
+            // The initial value of a carried signal is taken when the loop starts.
+            let timed = if matches!(step.operation, Operation::Update(_)) { 1 } else { step.operands.len() };
+            for (position, &operand) in step.operands[..timed].iter().enumerate() {
+                let operand_step = &body.steps[operand];
+                let steers = position == 0 && body.prim(id) == Some(&Prim::Mux) || operand_step.operation == Operation::Prim(Prim::SignExtend) && body.steps[operand_step.operands[0]].width == 1;
+                constraints.require(operand, id, Gap::Time(if steers { cost::fan_out(step.width.max(1)) } else { 0 }));
+            }
+        }
+        constraints
+    }
+
+    fn timing(&self, id: StepId, place: Place) -> Timing {
+        let step = &self.body.steps[id];
+        let delay = match &step.operation {
+            Operation::Load(memory) | Operation::Store(memory) => {
+                let ports = self.target.memories[*memory].traits.ports;
+                cost::RAM_INPUT + cost::port_mux(self.target.accesses[*memory].div_ceil(ports.into()))
+            }
+            Operation::Input(_) if place.starts_call => cost::PORT_INPUT,
+            Operation::Update(_) if step.operands.get(1).is_none_or(|&initial| self.body.constant(initial).is_some()) => cost::LUT / 4,
+            Operation::Output(..) if place.ends_call => 0,
+            Operation::Update(_) | Operation::LateUpdate(_) | Operation::Iterate(_) | Operation::Output(..) => cost::LUT,
+            Operation::Decide => cost::DECISION,
+            _ => self.body.logic_delay(id),
+        };
+        let settle = if matches!(step.operation, Operation::Load(_)) { cost::RAM_OUTPUT } else { 0 };
+        // What is slower than the clock gets a cycle to itself.
+        let most = self.target.budget - 1;
+        Timing { delay: delay.min(most), latency: step.operation.latency().into(), settle: settle.min(most), not_before: 0 }
+    }
+
+    pub fn require(&mut self, from: StepId, to: StepId, gap: Gap) {
+        if !self.body.steps[from].operation.is_timeless() {
+            self.edges.push(Edge { from, to, gap });
+        }
+    }
+
+    /// The slots from one iteration to the one `distance` later.
+    pub fn slots_between(&self, distance: u32) -> i64 {
+        i64::from(distance) * i64::from(self.interval.unwrap_or(0))
+    }
+
+    /// `later`, `distance` iterations on, finds the result of `earlier` in a register.
+    pub fn require_registered(&mut self, earlier: StepId, later: StepId, distance: u32) {
+        self.require(earlier, later, Gap::Slots(self.timings[earlier].latency + 1 - self.slots_between(distance)));
+    }
+
+    pub fn keep_order(&mut self, dependence: &Dependence) {
+        self.require(dependence.earlier, dependence.later, Gap::Slots(1 - self.slots_between(dependence.distance)));
+    }
+
+    pub fn slot(&self, time: Time) -> i64 {
+        time.div_euclid(self.target.budget)
+    }
+
+    pub fn slots(&self, starts: &Times) -> SecondaryMap<StepId, u32> {
+        let mut slots = SecondaryMap::with_capacity(self.body.steps.len());
+        self.body.steps.keys().for_each(|id| slots[id] = self.slot(starts[id]) as u32);
+        slots
+    }
+
+    /// The first and the last time at which the step can start in this slot.
+    pub fn window(&self, id: StepId, slot: i64) -> (Time, Time) {
+        let first = slot * self.target.budget;
+        (first, first + self.target.budget - 1 - self.timings[id].delay)
+    }
+
+    /// The earliest start of the edge's head, given the start of its tail.
+    pub fn after(&self, edge: &Edge, start: Time) -> Time {
+        let (timing, budget) = (self.timings[edge.from], self.target.budget);
+        match edge.gap {
+            Gap::Slots(slots) => (self.slot(start) + slots) * budget,
+            Gap::Time(gap) if timing.latency == 0 => start + timing.delay + gap,
+            Gap::Time(gap) => (self.slot(start) + timing.latency) * budget + timing.settle + gap,
+        }
+    }
+
+    /// The latest start of the edge's tail, given the start of its head.
+    pub fn before(&self, edge: &Edge, start: Time) -> Time {
+        let timing = self.timings[edge.from];
+        match edge.gap {
+            Gap::Slots(slots) => self.window(edge.from, self.slot(start) - slots).1,
+            Gap::Time(gap) if timing.latency == 0 => start - gap - timing.delay,
+            Gap::Time(gap) => self.window(edge.from, self.slot(start - gap - timing.settle) - timing.latency).1,
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! Modulo scheduling: the shortest interval at which a loop's iterations can follow each other.
+//!
+//! At each interval the cheapest hardware is tried first: a static schedule; then carried values that bypass their
+//! register; then a window of forwarded stores; last, checks at run time that stall only when they must.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+use sluice_logic::Prim;
+
+use super::constraints::{Constraints, Gap};
+use super::order::{Dependence, dependences};
+use super::{Place, Target, into_datapath, solve};
+use crate::body::{Body, forward_stores, split_rare_paths, unroll_iterations};
+use crate::cost;
+use crate::{Datapath, Interlock, Limit, MemoryId, Operation, Repeat, Signal, SignalId, StepId};
+
+/// The cycles from a load to the first that can read its updated word, where the update is one cycle of logic.
+const UPDATE_CYCLES: u32 = 3;
+/// Each forwarded load costs a multiplexer for each entry of the window.
+const MOST_FORWARDED_LOADS: usize = 2;
+/// More address comparators than this would not meet the clock.
+const MOST_COMPARATORS: usize = 96;
+/// A store this many slots ahead is rarely in the way, so it is ordered statically.
+const CHECKED_SLOTS: i64 = 32;
+/// A loop with no more trips than this is not worth an unrolled divider.
+const FEW_TRIPS: u64 = 4;
+
+type Signals = PrimaryMap<SignalId, Signal>;
+
+pub(crate) fn schedule_loop(target: &Target, body: &Body, signals: &mut Signals, trips: Option<u64>) -> Datapath {
+    let small = search(target, body, signals);
+    let interval = |datapath: &Datapath| datapath.repeat.as_ref().map_or(1, |repeat| repeat.interval);
+    let hot = !target.prefer_area && trips.is_none_or(|trips| trips > FEW_TRIPS);
+    if !(hot && small.repeat.as_ref().is_some_and(|repeat| matches!(repeat.limit, Limit::Unit(_)))) {
+        return small;
+    }
+    let fast = search(target, &unroll_iterations(body), signals);
+    if 2 * interval(&fast) <= interval(&small) { fast } else { small }
+}
+
+/// Tries the least interval that the resources allow, gallops up to one that works, and bisects back.
+fn search(target: &Target, body: &Body, signals: &mut Signals) -> Datapath {
+    let (mut least, mut limit) = resource_bound(target, body);
+    let mut best: Option<(u32, Datapath)> = None;
+    let mut stride = 0;
+    loop {
+        let interval = match best {
+            Some((interval, mut datapath)) if interval == least => {
+                datapath.repeat.iter_mut().for_each(|repeat| repeat.limit = limit.clone());
+                return datapath;
+            }
+            Some((working, _)) => least.midpoint(working - 1),
+            None => least + stride / 4,
+        };
+        match schedule_at(target, body, signals, interval) {
+            Ok(datapath) => best = Some((interval, datapath)),
+            Err(why) => (least, limit, stride) = (interval + 1, why, 2 * stride + 1),
+        }
+    }
+}
+
+fn resource_bound(target: &Target, body: &Body) -> (u32, Limit) {
+    let mut accesses = BTreeMap::<MemoryId, u32>::new();
+    for memory in body.steps.values().filter_map(|step| step.operation.memory()) {
+        *accesses.entry(memory).or_default() += 1;
+    }
+    // In halves of a cycle, so that a memory with a port to spare ranks below one that has none.
+    let ports = accesses.into_iter().map(|(memory, count)| (2 * count / u32::from(target.memories[memory].traits.ports), Limit::Ports(memory)));
+    let iterative = body.steps.values().filter(|step| matches!(step.operation, Operation::Iterate(_)));
+    let units = iterative.map(|step| (2 * step.operation.latency(), Limit::Unit(step.origin.clone())));
+    let (halves, limit) = ports.chain(units).fold((1, Limit::None), |most, next| if next.0 > most.0 { next } else { most });
+    (halves.div_ceil(2), limit)
+}
+
+#[derive(Clone, Default)]
+struct Means {
+    bypass: bool,
+    /// The memories with a window, and its depth.
+    forwarded: (Vec<MemoryId>, u32),
+    interlocks: bool,
+}
+
+fn schedule_at(target: &Target, body: &Body, signals: &mut Signals, interval: u32) -> Result<Datapath, Limit> {
+    let mut means = Means::default();
+    let limit = match attempt(target, body, interval, &means) {
+        Ok(datapath) => return Ok(datapath),
+        Err(limit) => limit,
+    };
+    means.bypass = !relays(body).is_empty();
+    if means.bypass && let Ok(datapath) = attempt(target, body, interval, &means) {
+        return Ok(datapath);
+    }
+    let checkable: Vec<Dependence> = dependences(target, body, true).into_iter().filter(|dependence| dependence.checkable).collect();
+    let depth = UPDATE_CYCLES.div_ceil(interval) - 1;
+    if !target.prefer_area && depth > 0 && let Some((body, memories)) = with_windows(body, signals, &checkable, depth) {
+        let means = Means { forwarded: (memories, depth), ..means };
+        if let Ok(datapath) = attempt(target, &body, interval, &means) {
+            return Ok(datapath);
+        }
+    }
+    means.interlocks = true;
+    if !checkable.is_empty() && let Ok(datapath) = attempt(target, body, interval, &means) {
+        return Ok(datapath);
+    }
+    let split = split_rare_paths(body, interval, target.budget).ok_or(limit)?;
+    attempt(target, &split, interval, &means)
+}
+
+/// The body with a window for each memory that has one store, after the few loads that may need its word.
+fn with_windows(body: &Body, signals: &mut Signals, checkable: &[Dependence], depth: u32) -> Option<(Body, Vec<MemoryId>)> {
+    let mut by_store = BTreeMap::<StepId, Vec<StepId>>::new();
+    for dependence in checkable.iter().filter(|dependence| dependence.distance <= depth) {
+        by_store.entry(dependence.earlier).or_default().push(dependence.later);
+    }
+    by_store.retain(|&store, loads| {
+        let stores = body.steps.values().filter(|step| step.operation == body.steps[store].operation);
+        loads.len() <= MOST_FORWARDED_LOADS && loads.iter().all(|&load| load < store) && stores.count() == 1
+    });
+    let memories = by_store.keys().filter_map(|&store| body.steps[store].operation.memory()).collect();
+    (!by_store.is_empty()).then(|| (forward_stores(body, signals, &by_store, depth), memories))
+}
+
+/// The carried signals, each with its update, that only hand on another one of their recurrence.
+fn relays(body: &Body) -> Vec<(StepId, StepId)> {
+    let recurrences = body.recurrences();
+    let is_relay = |&(carried, update): &(StepId, StepId)| {
+        let next = body.steps[update].operands[0];
+        let sources = if body.prim(next) == Some(&Prim::Mux) { &body.steps[next].operands[1..] } else { std::slice::from_ref(&next) };
+        let is_other = |&source: &StepId| source != carried && matches!(body.steps[source].operation, Operation::Carried(_));
+        sources.iter().any(|source| is_other(source) && recurrences[*source] == recurrences[carried])
+    };
+    body.carried().into_iter().filter(is_relay).collect()
+}
+
+fn attempt(target: &Target, body: &Body, interval: u32, means: &Means) -> Result<Datapath, Limit> {
+    let mut problem = LoopProblem::new(target, body, interval);
+    problem.carry(means.bypass);
+    problem.order(means);
+    let earliest = solve::earliest(&problem.constraints).map_err(|recurrence| explain(body, &recurrence))?;
+    let mut slots = problem.constraints.slots(&solve::shorten_lifetimes(&problem.constraints, &earliest));
+    for &(carried, update) in &problem.bypassed {
+        slots[update] = slots[carried] + interval;
+    }
+    let interlocks = problem.interlocks(&slots);
+    let compared = interlocks.iter().filter(|interlock| body.steps[interlock.reader].operation.memory().is_some());
+    if compared.map(|interlock| interlock.watched.len()).sum::<usize>() > MOST_COMPARATORS {
+        return Err(explain(body, &[interlocks[0].reader, interlocks[0].writer]));
+    }
+    let repeat = Repeat {
+        interval,
+        exit_slot: slots[problem.decide].max(interval - 1),
+        bypassed: problem.bypassed.iter().filter_map(|&(carried, _)| body.steps[carried].operation.signal()).collect(),
+        interlocks,
+        forwarded: means.forwarded.0.clone(),
+        limit: Limit::None,
+    };
+    Ok(into_datapath(body.clone(), &slots, Some(repeat)))
+}
+
+fn explain(body: &Body, recurrence: &[StepId]) -> Limit {
+    let steps = || recurrence.iter().map(|&id| &body.steps[id]);
+    let store = steps().find(|step| matches!(step.operation, Operation::Store(_)));
+    let carried = steps().filter(|step| matches!(step.operation, Operation::Carried(_))).max_by_key(|step| step.width);
+    match (store, carried) {
+        (Some(store), _) => Limit::Order(store.operation.memory().expect("a store has a memory"), store.origin.clone()),
+        (_, carried) => Limit::Recurrence(carried.unwrap_or(&body.steps[recurrence[0]]).origin.clone()),
+    }
+}
+
+/// The constraints between iterations.
+struct LoopProblem<'a> {
+    constraints: Constraints<'a>,
+    body: &'a Body,
+    interval: u32,
+    decide: StepId,
+    bypassed: Vec<(StepId, StepId)>,
+    /// Each `Carried` that has a `LateUpdate`, with its `Update` and that.
+    late: Vec<[StepId; 3]>,
+    checked: Vec<Dependence>,
+}
+
+impl<'a> LoopProblem<'a> {
+    /// An effect waits until the iteration before it is known not to be the last.
+    fn new(target: &'a Target<'a>, body: &'a Body, interval: u32) -> Self {
+        let mut constraints = Constraints::new(target, body, Some(interval), Place::default());
+        let decide = body.steps.keys().rfind(|&id| body.steps[id].operation == Operation::Decide).expect("a loop decides");
+        for (id, step) in &body.steps {
+            if matches!(step.operation, Operation::Store(_) | Operation::Output(..) | Operation::Hold(_)) || body.is_volatile(id) {
+                constraints.require_registered(decide, id, 1);
+            }
+        }
+        Self { constraints, body, interval, decide, bypassed: Vec::new(), late: Vec::new(), checked: Vec::new() }
+    }
+
+    fn carry(&mut self, bypass: bool) {
+        let (body, budget) = (self.body, self.constraints.target.budget);
+        let late_update = |(id, step): (StepId, &crate::Step)| match step.operation {
+            Operation::LateUpdate(signal) => Some((Operation::Carried(signal), id)),
+            _ => None,
+        };
+        let late: FxHashMap<Operation, StepId> = body.steps.iter().filter_map(late_update).collect();
+        let relays = if bypass { relays(body) } else { Vec::new() };
+        for (carried, update) in body.carried() {
+            if let Some(&late) = late.get(&body.steps[carried].operation) {
+                self.constraints.require(body.steps[late].operands[1], update, Gap::Time(0));
+                self.constraints.require_registered(update, late, 0);
+                self.constraints.timings[update].not_before = i64::from(self.interval - 1) * budget;
+                self.constraints.timings[update].delay = (2 * cost::LUT).min(budget - 1);
+                self.late.push([carried, update, late]);
+            } else if relays.contains(&(carried, update)) {
+                self.constraints.require(body.steps[update].operands[0], carried, Gap::Time(-i64::from(self.interval) * budget));
+                self.constraints.timings[carried].delay = self.constraints.timings[update].delay;
+                self.bypassed.push((carried, update));
+                continue;
+            }
+            self.constraints.require_registered(update, carried, 1);
+        }
+    }
+
+    fn order(&mut self, means: &Means) {
+        let body = self.body;
+        let dependences = dependences(self.constraints.target, body, true);
+        // What follows from a load that may have to wait comes too late to tell whether it must.
+        let mut waits = SecondaryMap::<StepId, bool>::new();
+        dependences.iter().for_each(|dependence| waits[dependence.later] |= dependence.checkable);
+        for (id, step) in &body.steps {
+            waits[id] |= step.operands.iter().any(|&operand| waits[operand]);
+        }
+        for mut dependence in dependences {
+            let (store, load) = (&body.steps[dependence.earlier], &body.steps[dependence.later]);
+            if dependence.checkable && store.operation.memory().is_some_and(|memory| means.forwarded.0.contains(&memory)) {
+                dependence.distance = dependence.distance.max(means.forwarded.1 + 1);
+            }
+            if !(means.interlocks && dependence.checkable && self.constraints.slots_between(dependence.distance) <= CHECKED_SLOTS) {
+                self.constraints.keep_order(&dependence);
+                continue;
+            }
+            // The comparators start from registers, since the stall has far to go in the same cycle.
+            let early_condition = store.condition().filter(|&condition| !waits[condition]);
+            for operand in std::iter::once(store.operands[0]).chain(early_condition) {
+                self.constraints.require_registered(operand, dependence.later, dependence.distance);
+            }
+            for &operand in &load.operands {
+                self.constraints.require_registered(operand, dependence.later, 0);
+            }
+            self.checked.push(dependence);
+        }
+    }
+
+    /// The checks that these slots need.
+    fn interlocks(&self, slots: &SecondaryMap<StepId, u32>) -> Vec<Interlock> {
+        let loads = self.checked.iter().map(|check| (slots[check.later], check.later, check.earlier, check.distance));
+        let carried = self.late.iter().map(|&[carried, update, late]| (slots[update] + 1 - self.interval, carried, late, 1));
+        let interlock = |(slot, reader, writer, distance): (u32, StepId, StepId, u32)| {
+            let watched = (slot + distance * self.interval..=slots[writer]).step_by(self.interval as usize).collect();
+            Interlock { slot, reader, writer, watched }
+        };
+        loads.chain(carried).map(interlock).filter(|interlock| !interlock.watched.is_empty()).collect()
+    }
+}

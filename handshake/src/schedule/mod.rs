@@ -1,0 +1,62 @@
+//! Gives each step of a body its slot, so that no path is longer than the clock allows.
+
+mod constraints;
+mod loops;
+mod order;
+mod ports;
+mod solve;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use sluice_ir::Facts;
+
+pub(crate) use loops::schedule_loop;
+pub(crate) use ports::assign_ports;
+
+use crate::body::Body;
+use crate::cost::Delay;
+use crate::{Datapath, Memory, MemoryId, Operation, Repeat, StepId};
+use constraints::Constraints;
+
+/// What all bodies of a kernel are scheduled against.
+pub(crate) struct Target<'a> {
+    pub memories: &'a PrimaryMap<MemoryId, Memory>,
+    /// How many accesses each memory has in the whole kernel, which sizes the multiplexers at its ports.
+    pub accesses: SecondaryMap<MemoryId, u32>,
+    pub facts: &'a Facts,
+    pub budget: Delay,
+    pub prefer_area: bool,
+}
+
+/// Where a body that runs once stands in its graph.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Place {
+    /// Its inputs are the module's own, and its first slot is the cycle in which the call starts.
+    pub starts_call: bool,
+    /// Its last slot is the first cycle with `done_valid` high.
+    pub ends_call: bool,
+}
+
+/// The shortest schedule that the greedy order finds for a body that runs once for each token.
+pub(crate) fn schedule_once(target: &Target, body: Body, place: Place) -> Datapath {
+    let mut constraints = Constraints::new(target, &body, None, place);
+    for dependence in order::dependences(target, &body, false) {
+        constraints.keep_order(&dependence);
+    }
+    let starts = solve::earliest(&constraints).expect("without back edges there is always a schedule");
+    let slots = constraints.slots(&starts);
+    let mut datapath = into_datapath(body, &slots, None);
+    if place.ends_call {
+        // The result may show only after the start and after every store.
+        let stores = datapath.steps.values().filter(|step| matches!(step.operation, Operation::Store(_)));
+        let last = stores.map(|step| step.slot).max().or(place.starts_call.then_some(0));
+        datapath.length = datapath.length.max(last.map_or(0, |slot| slot + 2));
+    }
+    datapath
+}
+
+fn into_datapath(body: Body, slots: &SecondaryMap<StepId, u32>, repeat: Option<Repeat>) -> Datapath {
+    let mut steps = body.steps;
+    steps.iter_mut().for_each(|(id, step)| step.slot = slots[id]);
+    let last = steps.values().map(|step| step.result_slot()).chain(repeat.as_ref().map(|repeat| repeat.exit_slot)).max();
+    Datapath { steps, length: last.unwrap_or(0) + 1, repeat }
+}

@@ -1,0 +1,154 @@
+//! Longest paths through the constraints, one strongly connected component at a time, with a reservation table for
+//! the RAM ports.
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+
+use super::constraints::{Constraints, Edge, Time, Times};
+use crate::body::components;
+use crate::{MemoryId, Operation, StepId};
+
+/// A recurrence that has not settled after this many sweeps is taken not to fit its interval.
+const MOST_SWEEPS: usize = 48;
+
+/// The edges, grouped by one of their ends.
+struct Adjacency {
+    edges: Vec<Edge>,
+    starts: Vec<usize>,
+}
+
+impl Adjacency {
+    fn new(constraints: &Constraints, end: fn(&Edge) -> StepId) -> Self {
+        let mut edges = constraints.edges.clone();
+        edges.sort_by_key(end);
+        let mut starts = vec![0; constraints.body.steps.len() + 1];
+        edges.iter().for_each(|edge| starts[end(edge).index() + 1] += 1);
+        (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
+        Self { edges, starts }
+    }
+
+    fn of(&self, id: StepId) -> &[Edge] {
+        &self.edges[self.starts[id.index()]..self.starts[id.index() + 1]]
+    }
+}
+
+fn recurrences(constraints: &Constraints) -> Vec<Vec<StepId>> {
+    match constraints.interval {
+        Some(_) => components(constraints.body.steps.len(), constraints.edges.iter().map(|edge| (edge.from, edge.to))),
+        None => vec![constraints.body.steps.keys().collect()],
+    }
+}
+
+/// How many accesses each memory has in each cycle of the interval.
+struct Reservations {
+    interval: usize,
+    taken: SecondaryMap<MemoryId, Vec<u8>>,
+    held: SecondaryMap<StepId, Option<usize>>,
+}
+
+impl Reservations {
+    /// Moves the step's reservation to the first slot from `slot` on that has a free port, and gives that slot.
+    fn reserve(&mut self, id: StepId, memory: MemoryId, ports: u8, slot: i64) -> i64 {
+        let taken = &mut self.taken[memory];
+        if let Some(phase) = self.held[id] {
+            taken[phase] -= 1;
+        }
+        let is_free = |&slot: &usize| taken.get(slot % self.interval).is_none_or(|&count| count < ports);
+        let slot = (slot as usize..).find(is_free).expect("the interval has room for every access");
+        let phase = slot % self.interval;
+        taken.resize(taken.len().max(phase + 1), 0);
+        taken[phase] += 1;
+        self.held[id] = Some(phase);
+        slot as i64
+    }
+}
+
+/// Starts every step as early as it can. The error is a recurrence that does not fit the interval.
+pub(super) fn earliest(constraints: &Constraints) -> Result<Times, Vec<StepId>> {
+    let incoming = Adjacency::new(constraints, |edge| edge.to);
+    let mut starts = Times::with_capacity(constraints.body.steps.len());
+    let mut placed = SecondaryMap::<StepId, bool>::new();
+    let interval = constraints.interval.map_or(usize::MAX, |interval| interval as usize);
+    let mut reservations = Reservations { interval, taken: SecondaryMap::new(), held: SecondaryMap::new() };
+    for component in recurrences(constraints) {
+        let backward = |&id: &StepId| incoming.of(id).iter().any(|edge| edge.from >= id && component.binary_search(&edge.from).is_ok());
+        let back_edges = component.iter().filter(|id| backward(id)).count();
+        let mut sweeps = 0..(back_edges + 4).min(MOST_SWEEPS);
+        loop {
+            let mut moved = false;
+            for &id in &component {
+                let known = incoming.of(id).iter().filter(|edge| placed[edge.from]);
+                let bound = known.map(|edge| constraints.after(edge, starts[edge.from])).fold(constraints.timings[id].not_before, Time::max);
+                if placed[id] && bound <= starts[id] {
+                    continue;
+                }
+                let mut slot = constraints.slot(bound);
+                slot += i64::from(bound > constraints.window(id, slot).1);
+                if let Some(memory) = constraints.body.steps[id].operation.memory() {
+                    slot = reservations.reserve(id, memory, constraints.target.memories[memory].traits.ports, slot);
+                }
+                starts[id] = bound.max(constraints.window(id, slot).0);
+                (placed[id], moved) = (true, true);
+            }
+            if !moved || back_edges == 0 {
+                break;
+            }
+            if sweeps.next().is_none() {
+                return Err(component);
+            }
+        }
+    }
+    Ok(starts)
+}
+
+/// Moves the steps of a loop towards their users, so that few bits travel through the stages and checks at run time
+/// come late. Effects stay in their slots, and accesses in their cycle of the interval.
+pub(super) fn shorten_lifetimes(constraints: &Constraints, earliest: &Times) -> Times {
+    let steps = &constraints.body.steps;
+    let outgoing = Adjacency::new(constraints, |edge| edge.from);
+    let last = steps.keys().map(|id| constraints.slot(earliest[id]) + constraints.timings[id].latency).max().unwrap_or(0);
+    let mut starts = Times::with_capacity(steps.len());
+    let fit = |id: StepId, bound: Time| {
+        let own = constraints.slot(earliest[id]);
+        let slot = match &steps[id].operation {
+            Operation::Load(_) => constraints.slot(bound) - (constraints.slot(bound) - own).rem_euclid(constraints.slots_between(1)),
+            Operation::Prim(_) | Operation::Carried(_) | Operation::Update(_) | Operation::Iterate(_) => constraints.slot(bound),
+            _ => own,
+        };
+        bound.min(constraints.window(id, slot).1)
+    };
+    for id in steps.keys() {
+        starts[id] = fit(id, constraints.window(id, last - constraints.timings[id].latency).1);
+    }
+    for component in recurrences(constraints).iter().rev() {
+        // No start falls below the earliest schedule, which meets every constraint, so this ends.
+        let mut moved = true;
+        while std::mem::take(&mut moved) {
+            for &id in component.iter().rev() {
+                let bounds = outgoing.of(id).iter().map(|edge| constraints.before(edge, starts[edge.to]));
+                let start = fit(id, bounds.fold(starts[id], Time::min));
+                moved |= start < starts[id] && component.len() > 1;
+                starts[id] = start;
+            }
+        }
+    }
+    pull_up_narrowing_steps(constraints, &outgoing, &mut starts);
+    starts
+}
+
+/// Moves logic back to its operands where its result is narrower than what would otherwise wait for it.
+fn pull_up_narrowing_steps(constraints: &Constraints, outgoing: &Adjacency, starts: &mut Times) {
+    let body = constraints.body;
+    let incoming = Adjacency::new(constraints, |edge| edge.to);
+    for (id, step) in &body.steps {
+        let Some(prim) = body.prim(id) else { continue };
+        let bound = incoming.of(id).iter().map(|edge| constraints.after(edge, starts[edge.from])).fold(0, Time::max);
+        let slot = constraints.slot(bound) + i64::from(bound > constraints.window(id, constraints.slot(bound)).1);
+        let needed_later = |edge: &Edge| edge.to != id && constraints.slot(starts[edge.to]) > slot;
+        // A value with many users is not worth the search: it waits for one of the others.
+        let frees = |operand: StepId| outgoing.of(operand).len() <= 8 && !outgoing.of(operand).iter().any(needed_later);
+        let freed: u32 = incoming.of(id).iter().filter(|edge| frees(edge.from)).map(|edge| body.steps[edge.from].width).sum();
+        if prim.is_wiring() || freed > step.width || slot == constraints.slot(starts[id]) {
+            starts[id] = bound.max(constraints.window(id, slot).0).min(starts[id]);
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The units that only move tokens. Each drives the `ready` of its inputs and the `valid` of its outputs.
+//!
+//! All keep the contract of a channel: no `valid` waits for its `ready`, and an offered token stays until it is taken.
+
+use sluice_logic::{Logic, Word};
+
+use super::flag;
+use crate::netlist::Netlist;
+
+/// The wires of a channel.
+#[derive(Clone, Debug)]
+pub(crate) struct Channel {
+    pub valid: Word,
+    pub ready: Word,
+    pub data: Vec<Word>,
+}
+
+impl Channel {
+    pub fn new(n: &Netlist, widths: impl IntoIterator<Item = u32>) -> Self {
+        Self { valid: n.wire(1), ready: n.wire(1), data: widths.into_iter().map(|width| n.wire(width)).collect() }
+    }
+
+    /// Whether a token moves in this cycle.
+    pub fn transfers(&self, n: &Netlist) -> Word {
+        n.and(self.valid, self.ready)
+    }
+}
+
+/// The word whose select is high, as a tree; any of them if none is. No two selects are high at once.
+pub(super) fn one_hot(n: &Netlist, choices: &[(Word, Word)]) -> Word {
+    match choices.split_at(choices.len() / 2) {
+        ([], only) => only[0].1,
+        (left, right) => n.mux(any(n, left.iter().map(|&(select, _)| select)), one_hot(n, left), one_hot(n, right)),
+    }
+}
+
+/// Whether any flag is high, as a tree.
+pub(super) fn any(n: &Netlist, flags: impl IntoIterator<Item = Word>) -> Word {
+    let mut flags: Vec<Word> = flags.into_iter().collect();
+    while flags.len() > 2 {
+        flags = flags.chunks(2).map(|pair| n.any(pair.iter().copied())).collect();
+    }
+    n.any(flags)
+}
+
+/// Offers the token to every output at once, remembers which have taken it, and takes it when all have.
+/// The caller drives the outputs' data.
+pub(crate) fn fork(n: &Netlist, name: &str, input: &Channel, outputs: &[Channel]) {
+    let waits = n.and(input.valid, n.not(input.ready));
+    let is_due = |output: &Channel| {
+        let served = |sent| n.or(sent, output.ready);
+        let sent = if outputs.len() == 1 { n.flag(false) } else { flag(n, &format!("{name}_sent"), |sent| n.and(waits, served(sent))) };
+        n.drive(output.valid, n.and(input.valid, n.not(sent)));
+        n.not(served(sent))
+    };
+    n.drive(input.ready, n.not(any(n, outputs.iter().map(is_due))));
+}
+
+/// Takes a token from every input in the cycle where the output takes one. The caller drives the output's data.
+pub(crate) fn join(n: &Netlist, inputs: &[Channel], output: &Channel) {
+    n.drive(output.valid, n.all(inputs.iter().map(|input| input.valid)));
+    let ready = if inputs.len() == 1 { output.ready } else { output.transfers(n) };
+    inputs.iter().for_each(|input| n.drive(input.ready, ready));
+}
+
+/// At most one input has a token. A field of the output that the inputs lack gets the number of that input.
+pub(crate) fn merge(n: &Netlist, inputs: &[Channel], output: &Channel) {
+    inputs.iter().for_each(|input| n.drive(input.ready, output.ready));
+    pass_one(n, inputs.iter().map(|input| (input.valid, input)).collect(), output);
+}
+
+/// Takes an index, and with it a token from that input.
+pub(crate) fn mux(n: &Netlist, index: &Channel, inputs: &[Channel], output: &Channel) {
+    let chosen = |number| n.and(index.valid, n.equal(index.data[0], n.literal(n.width(index.data[0]), number)));
+    let choices: Vec<(Word, &Channel)> = (0..).zip(inputs).map(|(number, input)| (chosen(number), input)).collect();
+    choices.iter().for_each(|&(chosen, input)| n.drive(input.ready, n.and(chosen, output.ready)));
+    n.drive(index.ready, output.transfers(n));
+    pass_one(n, choices, output);
+}
+
+fn pass_one(n: &Netlist, choices: Vec<(Word, &Channel)>, output: &Channel) {
+    n.drive(output.valid, any(n, choices.iter().map(|&(chosen, input)| n.and(chosen, input.valid))));
+    for (field, &wire) in output.data.iter().enumerate() {
+        let word = |number, input: &Channel| input.data.get(field).copied().unwrap_or_else(|| n.literal(n.width(wire), number));
+        let words: Vec<_> = (0..).zip(&choices).map(|(number, &(chosen, input))| (chosen, word(number, input))).collect();
+        n.drive(wire, one_hot(n, &words));
+    }
+}
+
+/// Takes a condition and a token together, and offers the token to the first output if the condition is true.
+pub(crate) fn branch(n: &Netlist, condition: &Channel, input: &Channel, outputs: [&Channel; 2]) {
+    let both = n.and(condition.valid, input.valid);
+    for (output, taken) in outputs.into_iter().zip([condition.data[0], n.not(condition.data[0])]) {
+        n.drive(output.valid, n.and(both, taken));
+        output.data.iter().zip(&input.data).for_each(|(&wire, &word)| n.drive(wire, word));
+    }
+    let moves = n.any(outputs.map(|output| output.transfers(n)));
+    n.drive(condition.ready, moves);
+    n.drive(input.ready, moves);
+}
+
+/// Takes a token when it is empty, and offers it from the next cycle on.
+pub(crate) fn buffer(n: &Netlist, name: &str, input: &Channel, output: &Channel) {
+    let full = flag(n, &format!("{name}_full"), |full| n.mux(full, n.not(output.ready), input.valid));
+    n.drive(input.ready, n.not(full));
+    n.drive(output.valid, full);
+    output.data.iter().zip(&input.data).for_each(|(&wire, &word)| n.drive(wire, n.delay(word, n.not(full), None)));
+}

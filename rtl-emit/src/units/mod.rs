@@ -1,0 +1,150 @@
+//! The hardware of each unit of a handshake graph, written once as netlist.
+
+mod control;
+pub(crate) mod elastic;
+mod pipeline;
+mod rams;
+mod source;
+mod stages;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use sluice_handshake::{ChannelId, Graph, Origin, SignalId, Unit, UnitId, UnitKind};
+use sluice_ir::Result;
+use sluice_logic::{Bits, Logic, Word};
+
+pub use source::Source;
+
+use crate::netlist::{Netlist, Probe};
+use crate::{ArgumentWords, Boundary, Design};
+use elastic::Channel;
+use rams::Rams;
+use source::Lines;
+
+/// The circuit of a graph. Its probes are the graph's channels, in order.
+pub fn build(graph: &Graph, source: &Source) -> Result<Design> {
+    let (netlist, boundary) = Boundary::declare(&graph.interface);
+    let n = &netlist;
+    let channel = |channel: &sluice_handshake::Channel| Channel::new(n, channel.fields.iter().map(|&field| graph.signals[field].width));
+    let mut builder = Builder {
+        n,
+        graph,
+        channels: graph.channels.values().map(channel).collect(),
+        held: SecondaryMap::new(),
+        rams: Rams::new(n, graph, &boundary),
+        lines: Lines::new(source),
+    };
+    if !graph.units.values().any(|unit| matches!(unit.kind, UnitKind::Done)) {
+        // The kernel never returns.
+        for &output in boundary.results.iter().chain([&boundary.done_valid]) {
+            n.drive(output, n.literal(n.width(output), 0));
+        }
+    }
+    for (id, unit) in &graph.units {
+        builder.unit(id, unit, &boundary);
+    }
+    builder.rams.finish(n);
+    for (id, &[producer, consumer]) in &graph.ends() {
+        let (unit, channel) = (&graph.units[producer], &builder.channels[id]);
+        let label = Some(graph.channel_label(id)).filter(|label| !label.is_empty()).unwrap_or_else(|| "control".into());
+        let (producer, consumer) = (producer.as_u32(), consumer.as_u32());
+        n.probe(Probe { label, span: unit.origin.span, producer, consumer, valid: channel.valid, ready: channel.ready });
+    }
+    boundary.finish(netlist)
+}
+
+struct Builder<'a> {
+    n: &'a Netlist,
+    graph: &'a Graph,
+    channels: PrimaryMap<ChannelId, Channel>,
+    /// A wire for each held signal, made by whichever of its writer and its readers comes first.
+    held: SecondaryMap<SignalId, Option<Word>>,
+    rams: Rams,
+    lines: Lines<'a>,
+}
+
+impl Builder<'_> {
+    fn unit(&mut self, id: UnitId, unit: &Unit, boundary: &Boundary) {
+        let (n, graph) = (self.n, self.graph);
+        let stem = unit.origin.name.as_ref().map_or_else(|| format!("{}{}", unit.kind.name(), id.as_u32()), |name| name.to_string());
+        n.section(&self.heading(unit, &stem));
+        let channels = |ids: &[ChannelId]| ids.iter().map(|&id| self.channels[id].clone()).collect::<Vec<_>>();
+        let (inputs, outputs) = (channels(&unit.inputs), channels(&unit.outputs));
+        let fields = |ids: &[ChannelId]| ids.iter().flat_map(|&id| &graph.channels[id].fields).copied().collect::<Vec<_>>();
+        let given = fields(&unit.inputs).into_iter().zip(inputs.iter().flat_map(|input| input.data.clone())).collect();
+        match &unit.kind {
+            UnitKind::Start(arguments) => start(n, boundary, arguments, &outputs[0]),
+            UnitKind::Done => {
+                n.drive(boundary.done_valid, inputs[0].valid);
+                n.drive(inputs[0].ready, boundary.done_ready);
+                boundary.results.iter().zip(&inputs[0].data).for_each(|(&port, &word)| n.drive(port, word));
+            }
+            UnitKind::Fork => elastic::fork(n, &stem, &inputs[0], &outputs),
+            UnitKind::Join | UnitKind::Operator(_) => elastic::join(n, &inputs, &outputs[0]),
+            UnitKind::Merge { .. } => elastic::merge(n, &inputs, &outputs[0]),
+            UnitKind::Mux => elastic::mux(n, &inputs[0], &inputs[1..], &outputs[0]),
+            UnitKind::Branch => elastic::branch(n, &inputs[0], &inputs[1], [&outputs[0], &outputs[1]]),
+            UnitKind::Buffer => elastic::buffer(n, &stem, &inputs[0], &outputs[0]),
+            UnitKind::Pipeline(_) => {}
+        }
+        let sent = match &unit.kind {
+            UnitKind::Fork | UnitKind::Join => Some(pipeline::Fields::Named(given)),
+            UnitKind::Operator(datapath) => Some(self.operator(datapath, &given)),
+            UnitKind::Pipeline(pipeline) => Some(self.pipeline(pipeline, &stem, &given, &inputs[0], &outputs)),
+            _ => None,
+        };
+        for (number, (&id, output)) in (0..).zip(unit.outputs.iter().zip(&outputs)) {
+            let fields = &graph.channels[id].fields;
+            let name = fields.first().and_then(|&field| graph.signals[field].origin.name.as_deref()).filter(|_| fields.len() == 1);
+            n.name(output.valid, &format!("{}_valid", name.unwrap_or(&stem)));
+            n.name(output.ready, &format!("{}_ready", name.unwrap_or(&stem)));
+            for (&field, &wire) in fields.iter().zip(&output.data) {
+                sent.iter().for_each(|sent| n.drive(wire, sent.get(number, field)));
+                self.describe(wire, &graph.signals[field].origin, "");
+            }
+        }
+    }
+
+    fn heading(&self, unit: &Unit, stem: &str) -> String {
+        let mut heading = format!("{} {stem}{}", unit.kind.name(), self.lines.place(unit.origin.span));
+        if let UnitKind::Pipeline(pipeline) = &unit.kind {
+            heading += &format!(": {} slots", pipeline.datapath.length);
+            heading.extend(pipeline.datapath.repeat.iter().map(|repeat| format!(", initiation interval {}", repeat.interval)));
+        }
+        heading
+    }
+
+    /// Names a word after its source value, and notes the source line.
+    fn describe(&self, word: Word, origin: &Origin, suffix: &str) -> Word {
+        if let Some(name) = &origin.name {
+            self.n.name(word, &format!("{name}{suffix}"));
+        }
+        if let Some(line) = self.lines.quote(origin.span).filter(|_| suffix.is_empty()) {
+            self.n.comment(word, line);
+        }
+        word
+    }
+
+    fn held(&mut self, signal: SignalId) -> Word {
+        *self.held[signal].get_or_insert_with(|| self.n.wire(self.graph.signals[signal].width))
+    }
+}
+
+/// A register of one bit that is low after a reset.
+fn flag(n: &Netlist, name: &str, next: impl FnOnce(Word) -> Word) -> Word {
+    let register = n.name(n.register(1), name);
+    n.connect(register, next(register), n.flag(true), Some(Bits::zero(1)));
+    register
+}
+
+/// Lets one call in at a time.
+fn start(n: &Netlist, boundary: &Boundary, arguments: &[usize], output: &Channel) {
+    let finishes = n.and(boundary.done_valid, boundary.done_ready);
+    let busy = flag(n, "busy", |busy| n.and(n.or(busy, output.transfers(n)), n.not(finishes)));
+    n.drive(output.valid, n.and(boundary.start_valid, n.not(busy)));
+    n.drive(boundary.start_ready, n.and(output.ready, n.not(busy)));
+    for (&argument, &wire) in arguments.iter().zip(&output.data) {
+        if let ArgumentWords::Scalar(port) = boundary.arguments[argument] {
+            n.drive(wire, n.zext(port, n.width(wire)));
+        }
+    }
+}
