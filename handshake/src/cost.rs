@@ -64,7 +64,9 @@ pub(crate) fn delay(prim: &Prim, operands: &[Operand], width: u32) -> Delay {
         Prim::Equal => LUT * levels(varying_bits(operands)),
         Prim::ULess | Prim::SLess if varying_bits(operands) <= 4 => LUT,
         Prim::ULess | Prim::SLess => carry_chain(operands[0].width) + LUT,
-        Prim::Shl | Prim::LShr | Prim::AShr => LUT * Delay::from(sluice_logic::index_width(width.into())) + fan_out(width),
+        Prim::Shl | Prim::LShr | Prim::AShr => {
+            LUT * Delay::from(sluice_logic::index_width(width.into())) + fan_out(width)
+        }
         Prim::Table(entries) => LUT * (levels(entries.len() as u32 / 16 + 1) + 1) + fan_out(width),
     }
 }

@@ -31,7 +31,8 @@ pub(crate) fn balance(body: Body, budget: Delay) -> Body {
         }
         let Some(prim) = chains.family(id) else { return Some(builder.copy(&body, id, &body.operands(id, words))) };
         let on_recurrence = |term| recurrences.as_ref().is_some_and(|numbers| numbers[term] == numbers[id]);
-        let terms = chains.terms(builder, id, words, |term| arrivals[term] + if on_recurrence(term) { RECURRENT } else { 0 });
+        let terms =
+            chains.terms(builder, id, words, |term| arrivals[term] + if on_recurrence(term) { RECURRENT } else { 0 });
         let tree = combine(builder, prim, terms, body.path_delay(id, budget).max(1));
         arrivals[id] = tree.arrival % RECURRENT;
         Some(if tree.negated { builder.neg(tree.word) } else { tree.word })
@@ -73,8 +74,11 @@ impl<'a> Chains<'a> {
                     _ => return None,
                 };
                 // A rare, slow term is better left behind its condition; one in a gate never is slow.
-                let apart = |other| recurrences.is_some_and(|numbers| numbers[base] == numbers[id] && numbers[other] != numbers[id]);
-                let gains = body.constant(term).is_some() && body.prim(sum) == Some(&Prim::Xor) || apart(term) && apart(condition);
+                let apart = |other| {
+                    recurrences.is_some_and(|numbers| numbers[base] == numbers[id] && numbers[other] != numbers[id])
+                };
+                let gains = body.constant(term).is_some() && body.prim(sum) == Some(&Prim::Xor)
+                    || apart(term) && apart(condition);
                 (users[sum] == 1 && gains).then_some(Guarded { base, sum, term })
             });
             if let Some(guarded) = guarded {
@@ -85,7 +89,8 @@ impl<'a> Chains<'a> {
         }
         for (id, step) in &body.steps {
             let (Some(prim), false) = (chains.family(id), chains.is_guarded_sum(id)) else { continue };
-            let operands = chains.guarded[id].as_ref().map_or(&step.operands[..], |guarded| std::slice::from_ref(&guarded.base));
+            let operands =
+                chains.guarded[id].as_ref().map_or(&step.operands[..], |guarded| std::slice::from_ref(&guarded.base));
             for &operand in operands {
                 chains.inner[operand] |= users[operand] == 1 && chains.family(operand) == Some(prim);
             }
@@ -124,7 +129,11 @@ impl<'a> Chains<'a> {
                 let mut arms = [word(term), builder.constant(Bits::zero(self.body.steps[id].width))];
                 arms.rotate_left((operands[1] != sum).into());
                 let word = builder.mux(word(operands[0]), arms[0], arms[1]);
-                terms.push(Term { arrival: arrival(term).max(arrival(operands[0])), word, negated: negated != subtracts(sum) });
+                terms.push(Term {
+                    arrival: arrival(term).max(arrival(operands[0])),
+                    word,
+                    negated: negated != subtracts(sum),
+                });
                 pending.push((base, negated));
             } else {
                 pending.extend([(operands[0], negated), (operands[1], negated != subtracts(id))]);

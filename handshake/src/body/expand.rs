@@ -20,7 +20,10 @@ const MOST_TIMES_PER_CYCLE: u32 = 2;
 /// Splits multipliers and shifters, and fits each iterative unit to the clock.
 pub(crate) fn expand(body: Body, budget: Delay, prefer_area: bool) -> Body {
     let large = |operation: &Operation| {
-        matches!(operation, Operation::Iterate(_) | Operation::Prim(Prim::Mul { .. } | Prim::Shl | Prim::LShr | Prim::AShr))
+        matches!(
+            operation,
+            Operation::Iterate(_) | Operation::Prim(Prim::Mul { .. } | Prim::Shl | Prim::LShr | Prim::AShr)
+        )
     };
     if !body.has(large) {
         return body;
@@ -48,7 +51,9 @@ pub(crate) fn unroll_iterations(body: &Body) -> Body {
     body.rebuild(|builder, id, words| {
         let (step, operands) = (&body.steps[id], body.operands(id, words));
         Some(match &step.operation {
-            Operation::Iterate(iteration) if may_unroll(iteration, step.width) => unrolled(builder, iteration, &operands),
+            Operation::Iterate(iteration) if may_unroll(iteration, step.width) => {
+                unrolled(builder, iteration, &operands)
+            }
             _ => builder.copy(body, id, &operands),
         })
     })
@@ -101,7 +106,9 @@ impl Logic for Expanding<'_> {
     fn apply(&self, prim: Prim, operands: &[Word], width: u32) -> Word {
         match prim {
             Prim::Mul { signed } => multiply(self.0, [operands[0], operands[1]], signed, width),
-            Prim::Shl | Prim::LShr | Prim::AShr if self.known(operands[1]).is_none() => shift(self.0, prim, operands[0], operands[1]),
+            Prim::Shl | Prim::LShr | Prim::AShr if self.known(operands[1]).is_none() => {
+                shift(self.0, prim, operands[0], operands[1])
+            }
             _ => self.0.apply(prim, operands, width),
         }
     }
@@ -131,9 +138,13 @@ fn multiply(l: &Builder, factors: [Word; 2], signed: bool, width: u32) -> Word {
     let [a, b] = factors.map(|factor| l.slice(factor, 0, l.width(factor).min(width)));
     let digits = l.known(l.resize(b, width, signed)).map(|factor| signed_digits(&factor));
     let partials: Vec<Partial> = match digits.filter(|digits| digits.len() <= CONSTANT_DIGITS) {
-        Some(digits) => digits.into_iter().map(|(shift, negated)| Partial { word: a, signed, shift, negated }).collect(),
+        Some(digits) => {
+            digits.into_iter().map(|(shift, negated)| Partial { word: a, signed, shift, negated }).collect()
+        }
         None => {
-            let pairs = limbs(l, a, signed, width).into_iter().flat_map(|a| limbs(l, b, signed, width).into_iter().map(move |b| (a, b)));
+            let pairs = limbs(l, a, signed, width)
+                .into_iter()
+                .flat_map(|a| limbs(l, b, signed, width).into_iter().map(move |b| (a, b)));
             pairs.filter(|(a, b)| a.1 + b.1 < width).flat_map(|(a, b)| limb_product(l, [a, b], width)).collect()
         }
     };
@@ -191,7 +202,8 @@ fn limb_product(l: &Builder, mut limbs: [Limb; 2], width: u32) -> Vec<Partial> {
 fn sum(l: &Builder, mut partials: Vec<Partial>, width: u32) -> Word {
     const ROW: usize = 4;
     partials.sort_by_key(|partial| partial.shift);
-    let placed = |partial: &Partial| l.shl(l.resize(partial.word, width, partial.signed), l.literal(32, partial.shift.into()));
+    let placed =
+        |partial: &Partial| l.shl(l.resize(partial.word, width, partial.signed), l.literal(32, partial.shift.into()));
     let row = |partials: &[Partial]| {
         let (subtracted, added): (Vec<_>, Vec<_>) = partials.iter().partition(|partial| partial.negated);
         let total = added.into_iter().fold(l.literal(width, 0), |total, partial| l.add(total, placed(partial)));

@@ -33,7 +33,9 @@ pub(crate) fn forward_stores(
         let operands = body.operands(id, words);
         let word = builder.copy(body, id, &operands);
         let Some(window) = windows.get(&id) else { return Some(word) };
-        let entries = window.iter().map(|entry| entry.map(|part| builder.step(Operation::Carried(part), &[], signals[part].width)));
+        let entries = window
+            .iter()
+            .map(|entry| entry.map(|part| builder.step(Operation::Carried(part), &[], signals[part].width)));
         let &[address, condition, value] = &operands[..] else {
             let newer = |older, [address, stored, value]: [Word; 3]| {
                 builder.mux(builder.and(stored, builder.equal(address, operands[0])), value, older)

@@ -53,7 +53,9 @@ impl Builder {
     /// A step that is no `Prim` and no access. Equal ones are one.
     pub fn step(&self, operation: Operation, operands: &[Word], width: u32) -> Word {
         let mut shared = self.shared.borrow_mut();
-        *shared.entry((operation.clone(), operands.to_vec())).or_insert_with(|| self.leaf(operation, None, operands, width))
+        *shared
+            .entry((operation.clone(), operands.to_vec()))
+            .or_insert_with(|| self.leaf(operation, None, operands, width))
     }
 
     pub fn access(&self, operation: Operation, access: Access, operands: &[Word], width: u32) -> Word {
@@ -96,14 +98,17 @@ impl Builder {
         }
         let mut body = Body::default();
         let mut ids = vec![StepId::new(0); nodes.len()];
-        for ((word, node), origin) in nodes.into_iter().zip(self.origins.into_inner()).filter(|((word, _), _)| live[word.index()]) {
+        for ((word, node), origin) in
+            nodes.into_iter().zip(self.origins.into_inner()).filter(|((word, _), _)| live[word.index()])
+        {
             let (operation, access) = match node.kind {
                 NodeKind::Constant(value) => (Operation::Constant(value), None),
                 NodeKind::Prim(prim) => (Operation::Prim(prim), None),
                 NodeKind::Leaf(tag) => leaves[tag as usize].clone(),
             };
             let operands = node.operands.iter().map(|operand| ids[operand.index()]).collect();
-            ids[word.index()] = body.steps.push(Step { operation, operands, width: node.width, slot: 0, port: 0, origin });
+            ids[word.index()] =
+                body.steps.push(Step { operation, operands, width: node.width, slot: 0, port: 0, origin });
             body.accesses.extend(access.map(|access| (ids[word.index()], access)));
         }
         body
@@ -134,17 +139,29 @@ impl Logic for Builder {
     }
 
     /// Makes an `Iterate`, which the scheduler may still unroll.
-    fn repeat(&self, times: u32, fixed: &[Word], state: &[Word], step: impl Fn(&Self, &[Word], &[Word]) -> Vec<Word>) -> Vec<Word> {
+    fn repeat(
+        &self,
+        times: u32,
+        fixed: &[Word],
+        state: &[Word],
+        step: impl Fn(&Self, &[Word], &[Word]) -> Vec<Word>,
+    ) -> Vec<Word> {
         let operands = [fixed, state].concat();
         if times < 3 || operands.iter().all(|&word| self.dag.is_constant(word)) {
             return (0..times).fold(state.to_vec(), |state, _| step(self, fixed, &state));
         }
         let inner = Self::default();
-        let inputs: Vec<Word> = (0..).zip(&operands).map(|(tag, &word)| inner.dag.leaf(tag, &[], self.width(word))).collect();
-        let parameters: Vec<Word> = fixed.iter().zip(&inputs).map(|(&word, &input)| self.known(word).map_or(input, |value| inner.constant(value))).collect();
+        let inputs: Vec<Word> =
+            (0..).zip(&operands).map(|(tag, &word)| inner.dag.leaf(tag, &[], self.width(word))).collect();
+        let parameters: Vec<Word> = fixed
+            .iter()
+            .zip(&inputs)
+            .map(|(&word, &input)| self.known(word).map_or(input, |value| inner.constant(value)))
+            .collect();
         let next_state = step(&inner, &parameters, &inputs[fixed.len()..]);
         assert!(inner.leaves.borrow().is_empty(), "one iteration cannot hold another");
-        let iteration = Iteration { nodes: inner.dag.into_nodes(), fixed: fixed.len(), next_state, times, times_per_cycle: 1 };
+        let iteration =
+            Iteration { nodes: inner.dag.into_nodes(), fixed: fixed.len(), next_state, times, times_per_cycle: 1 };
         let mut low = state.iter().map(|&part| self.width(part)).sum();
         let last = self.step(Operation::Iterate(Arc::new(iteration)), &operands, low);
         let part = |&part: &Word| {
@@ -205,9 +222,12 @@ impl Body {
 
     /// The delay of a step that is combinational logic; zero for any other.
     pub fn logic_delay(&self, id: StepId) -> Delay {
-        let operand = |&id: &StepId| cost::Operand { width: self.steps[id].width, constant: self.constant(id).is_some() };
+        let operand =
+            |&id: &StepId| cost::Operand { width: self.steps[id].width, constant: self.constant(id).is_some() };
         let step = &self.steps[id];
-        self.prim(id).map_or(0, |prim| cost::delay(prim, &step.operands.iter().map(operand).collect::<SmallVec<[_; 4]>>(), step.width))
+        self.prim(id).map_or(0, |prim| {
+            cost::delay(prim, &step.operands.iter().map(operand).collect::<SmallVec<[_; 4]>>(), step.width)
+        })
     }
 
     /// The time that a step adds to a path, where a cycle has `budget` for logic. It ignores where cycles end.

@@ -33,10 +33,17 @@ pub(crate) fn narrow(bodies: &mut [Body], signals: &mut PrimaryMap<SignalId, Sig
 }
 
 /// The step on its low `bits`, extended again with zeros. An operand that is not needed has no word.
-fn narrowed(builder: &Builder, body: &Body, id: StepId, bits: u32, operands: impl Iterator<Item = Option<Word>>) -> Word {
+fn narrowed(
+    builder: &Builder,
+    body: &Body,
+    id: StepId,
+    bits: u32,
+    operands: impl Iterator<Item = Option<Word>>,
+) -> Word {
     let step = &body.steps[id];
     let unneeded = |&operand: &StepId| builder.literal(body.steps[operand].width, 0);
-    let operands: SmallVec<[Word; 4]> = operands.zip(&step.operands).map(|(word, id)| word.unwrap_or_else(|| unneeded(id))).collect();
+    let operands: SmallVec<[Word; 4]> =
+        operands.zip(&step.operands).map(|(word, id)| word.unwrap_or_else(|| unneeded(id))).collect();
     let low = match &step.operation {
         Operation::Prim(prim) => builder.dag.apply_to_low_bits(prim, &operands, bits),
         source if source.signal().is_some() && step.width > 0 => Some(builder.step(source.clone(), &[], bits)),

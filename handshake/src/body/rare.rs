@@ -22,12 +22,17 @@ pub(crate) fn split_rare_paths(body: &Body, interval: u32, budget: Delay) -> Opt
     for (id, step) in &body.steps {
         let within = step.operands.iter().filter(|&&operand| recurrences[operand] == recurrences[id]);
         let start = matches!(step.operation, Operation::Carried(_)).then_some(0);
-        delays[id] = within.filter_map(|&operand| delays[operand]).max().or(start).map(|delay| delay + body.path_delay(id, budget));
+        delays[id] = within
+            .filter_map(|&operand| delays[operand])
+            .max()
+            .or(start)
+            .map(|delay| delay + body.path_delay(id, budget));
     }
     let limit = budget * Delay::from(interval) - 2 * crate::cost::LUT;
     let mut trees = FxHashMap::default();
     for (_, update) in body.carried() {
-        let is_slow = |id: StepId| recurrences[id] == recurrences[update] && delays[id].is_some_and(|delay| delay > limit);
+        let is_slow =
+            |id: StepId| recurrences[id] == recurrences[update] && delays[id].is_some_and(|delay| delay > limit);
         let tree = Tree::of(body, body.steps[update].operands[0], &is_slow, MUX_DEPTH);
         if matches!(tree, Tree::Choice(..)) {
             trees.insert(update, tree);

@@ -30,8 +30,11 @@ impl Graph {
         for (signal, writer, reader) in self.held_signals() {
             drawing.add_edge(node(writer), node(reader), Labelled(self.signal_label(signal), "style=dashed"));
         }
-        let memories: Vec<_> =
-            self.memories.keys().map(|memory| drawing.add_node(Labelled(self.memory_label(memory), "shape=cylinder"))).collect();
+        let memories: Vec<_> = self
+            .memories
+            .keys()
+            .map(|memory| drawing.add_node(Labelled(self.memory_label(memory), "shape=cylinder")))
+            .collect();
         let mut accesses = BTreeSet::new();
         for (id, unit) in &self.units {
             for step in unit.kind.datapath().iter().flat_map(|datapath| datapath.steps.values()) {
@@ -45,12 +48,14 @@ impl Graph {
         for (from, to) in accesses {
             drawing.add_edge(from, to, Labelled(String::new(), "style=dotted"));
         }
-        Dot::with_attr_getters(&drawing, &[], &|_, edge| edge.weight().1.into(), &|_, (_, node)| node.1.into()).to_string()
+        Dot::with_attr_getters(&drawing, &[], &|_, edge| edge.weight().1.into(), &|_, (_, node)| node.1.into())
+            .to_string()
     }
 }
 
 fn unit_label(unit: &Unit) -> String {
-    let mut label = format!("{} {}", unit.kind.name(), unit.origin.name.as_deref().unwrap_or("")).trim_end().to_string();
+    let mut label =
+        format!("{} {}", unit.kind.name(), unit.origin.name.as_deref().unwrap_or("")).trim_end().to_string();
     if let Some(datapath) = unit.kind.datapath() {
         let computing = datapath.steps.values().map(|step| &step.operation).filter(|operation| match operation {
             Operation::Prim(prim) => !prim.is_wiring(),

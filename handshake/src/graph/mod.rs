@@ -119,7 +119,10 @@ pub struct Memory {
 pub enum Storage {
     /// Behind the ports of this argument of the interface.
     External(usize),
-    Internal { words: u64, contents: Initializer },
+    Internal {
+        words: u64,
+        contents: Initializer,
+    },
 }
 
 impl UnitKind {
@@ -153,7 +156,13 @@ impl Graph {
         self.channels.push(Channel { fields })
     }
 
-    pub(crate) fn add_unit(&mut self, kind: UnitKind, inputs: Vec<ChannelId>, outputs: Vec<ChannelId>, origin: &Origin) -> UnitId {
+    pub(crate) fn add_unit(
+        &mut self,
+        kind: UnitKind,
+        inputs: Vec<ChannelId>,
+        outputs: Vec<ChannelId>,
+        origin: &Origin,
+    ) -> UnitId {
         self.units.push(Unit { kind, inputs, outputs, origin: origin.clone() })
     }
 
@@ -168,12 +177,13 @@ impl Graph {
     pub(crate) fn remove_pass_throughs(&mut self) {
         let mut upstream = SecondaryMap::<ChannelId, Option<ChannelId>>::new();
         let fields = |channel: ChannelId| &self.channels[channel].fields;
-        let (_, kept): (Vec<_>, Vec<_>) = std::mem::take(&mut self.units).into_iter().map(|(_, unit)| unit).partition(|unit| {
-            let (&[input], &[output]) = (&unit.inputs[..], &unit.outputs[..]) else { return false };
-            let idle = matches!(unit.kind, UnitKind::Fork) && fields(input) == fields(output);
-            upstream[output] = idle.then_some(input);
-            idle
-        });
+        let (_, kept): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.units).into_iter().map(|(_, unit)| unit).partition(|unit| {
+                let (&[input], &[output]) = (&unit.inputs[..], &unit.outputs[..]) else { return false };
+                let idle = matches!(unit.kind, UnitKind::Fork) && fields(input) == fields(output);
+                upstream[output] = idle.then_some(input);
+                idle
+            });
         let mut channels = PrimaryMap::new();
         let mut renumbered = SecondaryMap::<ChannelId, Option<ChannelId>>::new();
         let mut rename = |channel: &mut ChannelId| {

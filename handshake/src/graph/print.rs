@@ -46,7 +46,8 @@ impl Graph {
     fn write_unit(&self, f: &mut Formatter, unit: &Unit) -> fmt::Result {
         write!(f, "{}({}) -> (", unit.kind.name(), list(&unit.inputs))?;
         let field = |&field: &SignalId| format!("{}: i{}", self.signal_label(field), self.signals[field].width);
-        let output = |&channel: &ChannelId| format!("{channel} [{}]", list(self.channels[channel].fields.iter().map(field)));
+        let output =
+            |&channel: &ChannelId| format!("{channel} [{}]", list(self.channels[channel].fields.iter().map(field)));
         write!(f, "{})", list(unit.outputs.iter().map(output)))?;
         unit.kind.datapath().map_or(Ok(()), |datapath| self.write_datapath(f, datapath))
     }
@@ -67,7 +68,13 @@ impl Graph {
         }
         for interlock in datapath.repeat.iter().flat_map(|repeat| &repeat.interlocks) {
             let writer = datapath.steps[interlock.writer].operation.name();
-            writeln!(f, "    @{:<2} {} waits for a {writer} in [{}]", interlock.slot, interlock.reader, list(&interlock.watched))?;
+            writeln!(
+                f,
+                "    @{:<2} {} waits for a {writer} in [{}]",
+                interlock.slot,
+                interlock.reader,
+                list(&interlock.watched)
+            )?;
         }
         write!(f, "  }}")
     }
@@ -104,7 +111,13 @@ impl Display for Graph {
                 Storage::External(_) => "external".into(),
                 Storage::Internal { words, .. } => format!("{words} words"),
             };
-            writeln!(f, "  memory {}: i{}, {place}, {} ports", self.memory_label(id), memory.width, memory.traits.ports)?;
+            writeln!(
+                f,
+                "  memory {}: i{}, {place}, {} ports",
+                self.memory_label(id),
+                memory.width,
+                memory.traits.ports
+            )?;
         }
         for (id, unit) in &self.units {
             write!(f, "  {id} = ")?;

@@ -35,18 +35,24 @@ impl Graph {
         let paths = DiGraph::<(), ()>::from_edges(paths.map(|[from, to]| (from.as_u32(), to.as_u32())));
         match petgraph::algo::toposort(&paths, None) {
             Ok(_) => Ok(()),
-            Err(cycle) => Err(Diagnostic::bug(Span::default(), format!("u{} is on a cycle with no buffer", cycle.node_id().index()))),
+            Err(cycle) => Err(Diagnostic::bug(
+                Span::default(),
+                format!("u{} is on a cycle with no buffer", cycle.node_id().index()),
+            )),
         }
     }
 
     fn is_well_connected(&self, unit: &Unit) -> bool {
         let fields = |channel: &ChannelId| &self.channels[*channel].fields;
-        let widths = |channel: &ChannelId| fields(channel).iter().map(|&field| self.signals[field].width).collect::<Vec<_>>();
+        let widths =
+            |channel: &ChannelId| fields(channel).iter().map(|&field| self.signals[field].width).collect::<Vec<_>>();
         let alike = |channels: &[ChannelId], model: &[u32]| channels.iter().all(|channel| widths(channel) == model);
         let given: FxHashSet<SignalId> = unit.inputs.iter().flat_map(fields).copied().collect();
         match (&unit.kind, &unit.inputs[..], &unit.outputs[..]) {
             (UnitKind::Start(arguments), [], [output]) => fields(output).len() == arguments.len(),
-            (UnitKind::Done, [input], []) => widths(input).into_iter().eq(self.interface.results.iter().map(|result| result.width)),
+            (UnitKind::Done, [input], []) => {
+                widths(input).into_iter().eq(self.interface.results.iter().map(|result| result.width))
+            }
             (UnitKind::Fork, [_], outputs) | (UnitKind::Join, [_, ..], outputs @ [_]) => {
                 outputs.iter().flat_map(fields).all(|field| given.contains(field))
             }
@@ -54,16 +60,25 @@ impl Graph {
                 let widths = widths(output);
                 widths.len().checked_sub(indexed.into()).is_some_and(|count| alike(inputs, &widths[..count]))
             }
-            (UnitKind::Mux, [index, inputs @ ..], [output]) => fields(index).len() == 1 && alike(inputs, &widths(output)),
-            (UnitKind::Branch, [condition, input], outputs @ [_, _]) => widths(condition) == [1] && alike(outputs, &widths(input)),
+            (UnitKind::Mux, [index, inputs @ ..], [output]) => {
+                fields(index).len() == 1 && alike(inputs, &widths(output))
+            }
+            (UnitKind::Branch, [condition, input], outputs @ [_, _]) => {
+                widths(condition) == [1] && alike(outputs, &widths(input))
+            }
             (UnitKind::Buffer, [input], outputs @ [_]) => alike(outputs, &widths(input)),
             (UnitKind::Operator(datapath), [_], [_]) if datapath.length > 1 => false,
             (UnitKind::Operator(_), [_], [_]) | (UnitKind::Pipeline(_), [_], [_] | [_, _]) => {
-                let operations = || unit.kind.datapath().into_iter().flat_map(|path| path.steps.values()).map(|step| &step.operation);
-                let driven: FxHashSet<&Operation> = operations().filter(|operation| matches!(operation, Operation::Output(..))).collect();
+                let operations = || {
+                    unit.kind.datapath().into_iter().flat_map(|path| path.steps.values()).map(|step| &step.operation)
+                };
+                let driven: FxHashSet<&Operation> =
+                    operations().filter(|operation| matches!(operation, Operation::Output(..))).collect();
                 let mut outputs = (0..).zip(&unit.outputs);
                 operations().all(|operation| !matches!(operation, Operation::Input(signal) if !given.contains(signal)))
-                    && outputs.all(|(n, output)| fields(output).iter().all(|&field| driven.contains(&Operation::Output(n, field))))
+                    && outputs.all(|(n, output)| {
+                        fields(output).iter().all(|&field| driven.contains(&Operation::Output(n, field)))
+                    })
             }
             _ => false,
         }
@@ -80,7 +95,8 @@ impl Graph {
                 return Err("a step is past the last slot");
             }
             if let Some(memory) = step.operation.memory()
-                && (step.port >= self.memories[memory].traits.ports || !taken.insert((memory, step.port, step.slot % interval)))
+                && (step.port >= self.memories[memory].traits.ports
+                    || !taken.insert((memory, step.port, step.slot % interval)))
             {
                 return Err("an access has no port");
             }

@@ -22,7 +22,8 @@ impl Memories {
             let memory = Memory { origin, width, address_width, traits: func.traits(root), storage };
             memories.named.insert(root, memories.all.push(memory));
         };
-        for (position, (&value, argument)) in func.arguments(func.entry()).iter().zip(&interface.arguments).enumerate() {
+        for (position, (&value, argument)) in func.arguments(func.entry()).iter().zip(&interface.arguments).enumerate()
+        {
             let Some(ram) = &argument.ram else { continue };
             let origin = Origin { name: Some(argument.name.as_str().into()), ..origin_of(func, value) };
             add(value, origin, argument.width, ram.address_width(), Storage::External(position));
@@ -36,13 +37,22 @@ impl Memories {
             let (Some(contents), Some(words), Some(width)) = (contents, ty.element_count(), ty.element.width()) else {
                 return Err(Diagnostic::bug(func[op].span, "this memory was not legalised"));
             };
-            add(func.result(op), origin_of_op(func, op), width, index_width(words), Storage::Internal { words, contents });
+            add(
+                func.result(op),
+                origin_of_op(func, op),
+                width,
+                index_width(words),
+                Storage::Internal { words, contents },
+            );
         }
         // A block argument relays one memory, and in this order some predecessor has always been seen.
         for &block in cfg.reverse_postorder() {
             for (position, &argument) in func.arguments(block).iter().enumerate() {
-                let mut passed = cfg.incoming(block).iter().map(|edge| func.successor_operands(edge.branch, edge.index)[position]);
-                if func.ty(argument).as_memref().is_some() && let Some(memory) = passed.find_map(|value| memories.named.get(&value).copied()) {
+                let mut passed =
+                    cfg.incoming(block).iter().map(|edge| func.successor_operands(edge.branch, edge.index)[position]);
+                if func.ty(argument).as_memref().is_some()
+                    && let Some(memory) = passed.find_map(|value| memories.named.get(&value).copied())
+                {
                     memories.named.insert(argument, memory);
                 }
             }

@@ -45,7 +45,12 @@ struct Kernel<'a> {
 impl Kernel<'_> {
     /// The arguments of a block that are no memories, with their positions.
     fn scalar_arguments(&self, block: Block) -> impl Iterator<Item = (usize, Value)> + '_ {
-        self.func.arguments(block).iter().copied().enumerate().filter(|&(_, value)| self.func.ty(value).width().is_some())
+        self.func
+            .arguments(block)
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|&(_, value)| self.func.ty(value).width().is_some())
     }
 
     /// Whether the op only introduces a memory, and so has no hardware of its own.
@@ -59,7 +64,10 @@ impl Kernel<'_> {
 
     fn origin_of_block(&self, block: Block) -> Origin {
         let known = [self.func[block].span, self.func[self.func.terminator(block)].span, self.func.span];
-        Origin { name: self.func[block].name.clone(), span: known.into_iter().find(|span| span.end > 0).unwrap_or_default() }
+        Origin {
+            name: self.func[block].name.clone(),
+            span: known.into_iter().find(|span| span.end > 0).unwrap_or_default(),
+        }
     }
 }
 

@@ -23,14 +23,22 @@ type Edges = FxHashMap<(Op, usize), Vec<ChannelId>>;
 pub(super) fn lower(kernel: &Kernel, graph: &mut Graph) -> Result<()> {
     let mut edges = Edges::default();
     for &block in kernel.cfg.reverse_postorder() {
-        let signals: Vec<SignalId> = kernel.scalar_arguments(block).map(|(_, value)| kernel.add_signal(graph, value)).collect();
+        let signals: Vec<SignalId> =
+            kernel.scalar_arguments(block).map(|(_, value)| kernel.add_signal(graph, value)).collect();
         for edge in kernel.cfg.incoming(block) {
             let fields = std::iter::once(Vec::new()).chain(signals.iter().map(|&signal| vec![signal]));
             edges.insert((edge.branch, edge.index), fields.map(|fields| graph.add_channel(fields)).collect());
         }
     }
     for &block in kernel.cfg.reverse_postorder() {
-        let mut lowering = BlockLowering { kernel, graph, edges: &edges, sources: Vec::new(), values: FxHashMap::default(), order: BTreeMap::new() };
+        let mut lowering = BlockLowering {
+            kernel,
+            graph,
+            edges: &edges,
+            sources: Vec::new(),
+            values: FxHashMap::default(),
+            order: BTreeMap::new(),
+        };
         lowering.enter(block);
         let branch = kernel.func.terminator(block);
         for op in kernel.func.ops(block).filter(|&op| op != branch && !kernel.names_memory(op)) {
@@ -87,7 +95,9 @@ impl BlockLowering<'_> {
         let func = self.kernel.func;
         if !self.values.contains_key(&value) {
             let constant = func.defining_op(value).filter(|_| func.constant(value).is_some());
-            self.compute(constant.ok_or_else(|| Diagnostic::bug(func[value].span, "this value is used outside its block"))?)?;
+            self.compute(
+                constant.ok_or_else(|| Diagnostic::bug(func[value].span, "this value is used outside its block"))?,
+            )?;
         }
         let (source, field) = self.values[&value];
         Ok(self.copy(source, Some(field)))
@@ -121,11 +131,16 @@ impl BlockLowering<'_> {
         let gather = |graph: &mut Graph, part: usize| -> Vec<ChannelId> {
             let arriving = incoming.iter().map(|edge| (edge, self.edges[&(edge.branch, edge.index)][part]));
             let goes_back = |from| kernel.cfg.rank(from) >= kernel.cfg.rank(block);
-            arriving.map(|(edge, channel)| if goes_back(edge.from) { graph.buffered(channel, &origin) } else { channel }).collect()
+            arriving
+                .map(|(edge, channel)| if goes_back(edge.from) { graph.buffered(channel, &origin) } else { channel })
+                .collect()
         };
         let parts: Vec<Vec<ChannelId>> = (0..=arguments.len()).map(|part| gather(self.graph, part)).collect();
         let index = (incoming.len() > 1).then(|| {
-            self.graph.signals.push(Signal { width: index_width(incoming.len() as u64), origin: Origin { name: Some("came_from".into()), span: origin.span } })
+            self.graph.signals.push(Signal {
+                width: index_width(incoming.len() as u64),
+                origin: Origin { name: Some("came_from".into()), span: origin.span },
+            })
         });
         for (mut inputs, value) in parts.into_iter().zip([None].into_iter().chain(arguments.into_iter().map(Some))) {
             let origin = value.map_or(origin.clone(), |value| origin_of(kernel.func, value));
@@ -133,7 +148,12 @@ impl BlockLowering<'_> {
             if let Some(index) = index {
                 let fields = if value.is_some() { self.graph.channels[channel].fields.clone() } else { vec![index] };
                 inputs.splice(..0, value.map(|_| self.copy(CONTROL, Some(index))));
-                channel = self.unit(if value.is_some() { UnitKind::Mux } else { UnitKind::Merge { indexed: true } }, inputs, fields, &origin);
+                channel = self.unit(
+                    if value.is_some() { UnitKind::Mux } else { UnitKind::Merge { indexed: true } },
+                    inputs,
+                    fields,
+                    &origin,
+                );
                 channel = self.graph.buffered(channel, &origin);
             }
             self.offer(channel, value.as_slice(), origin);
@@ -161,14 +181,20 @@ impl BlockLowering<'_> {
         }
 
         let words = translate(&builder, func, kernel.memories, op, |value| operands[&value], |_| false)?;
-        let fields: Vec<SignalId> = func.results(op).iter().map(|&result| kernel.add_signal(self.graph, result)).collect();
+        let fields: Vec<SignalId> =
+            func.results(op).iter().map(|&result| kernel.add_signal(self.graph, result)).collect();
         fields.iter().zip(words).for_each(|(&field, word)| _ = builder.step(Operation::Output(0, field), &[word], 0));
         builder.attribute(&origin);
         let body = expand(builder.finish(), kernel.target.budget, true);
         let datapath = schedule_once(kernel.target, body, Place::default());
         let kind = match (datapath.length, memory) {
             (1, None) => UnitKind::Operator(datapath),
-            _ => UnitKind::Pipeline(Box::new(Pipeline { datapath, exclusive: false, immediate: false, source_loop: None })),
+            _ => UnitKind::Pipeline(Box::new(Pipeline {
+                datapath,
+                exclusive: false,
+                immediate: false,
+                source_loop: None,
+            })),
         };
         let input = self.join(inputs, &origin);
         let output = self.unit(kind, vec![input], fields, &origin);
@@ -180,7 +206,8 @@ impl BlockLowering<'_> {
     /// Sends the control token on once every access is done, and each value along the edge that is taken.
     fn leave(&mut self, branch: Op) -> Result<()> {
         let (func, origin) = (self.kernel.func, origin_of_op(self.kernel.func, branch));
-        let waits: Vec<usize> = if self.order.is_empty() { vec![CONTROL] } else { self.order.values().copied().collect() };
+        let waits: Vec<usize> =
+            if self.order.is_empty() { vec![CONTROL] } else { self.order.values().copied().collect() };
         let mut inputs: Vec<ChannelId> = waits.into_iter().map(|source| self.copy(source, None)).collect();
         if *func.kind(branch) == OpKind::Return {
             for &result in func.operands(branch) {
@@ -208,7 +235,12 @@ impl BlockLowering<'_> {
     /// Passes `input` to the output of the edge that is taken, or drops it where that has none.
     fn steer(&mut self, branch: Op, input: ChannelId, outputs: &[Option<ChannelId>], origin: &Origin) -> Result<()> {
         let Some(&condition) = self.kernel.func.operands(branch).first() else {
-            self.graph.add_unit(UnitKind::Merge { indexed: false }, vec![input], outputs.iter().flatten().copied().collect(), origin);
+            self.graph.add_unit(
+                UnitKind::Merge { indexed: false },
+                vec![input],
+                outputs.iter().flatten().copied().collect(),
+                origin,
+            );
             return Ok(());
         };
         let inputs = vec![self.value(condition)?, input];

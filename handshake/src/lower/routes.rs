@@ -15,10 +15,16 @@ impl Routes {
         // The arguments to look at again once this value turns out to be a copy.
         let mut waiting = SecondaryMap::<Value, Vec<Value>>::new();
         let blocks = cfg.reverse_postorder()[1..].iter().rev();
-        let mut pending: Vec<Value> = blocks.flat_map(|&block| kernel.scalar_arguments(block)).map(|(_, value)| value).collect();
+        let mut pending: Vec<Value> =
+            blocks.flat_map(|&block| kernel.scalar_arguments(block)).map(|(_, value)| value).collect();
         while let Some(argument) = pending.pop() {
-            let (Definition::Argument(block, position), None) = (func.definition(argument), routes.0[argument]) else { continue };
-            let passed = cfg.incoming(block).iter().map(|edge| func.successor_operands(edge.branch, edge.index)[position as usize]);
+            let (Definition::Argument(block, position), None) = (func.definition(argument), routes.0[argument]) else {
+                continue;
+            };
+            let passed = cfg
+                .incoming(block)
+                .iter()
+                .map(|edge| func.successor_operands(edge.branch, edge.index)[position as usize]);
             let mut others = passed.map(|value| routes.source(value)).filter(|&value| value != argument);
             let Some(first) = others.next() else { continue };
             match others.find(|&other| other != first) {

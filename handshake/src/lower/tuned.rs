@@ -19,7 +19,10 @@ use crate::{ChannelId, Graph, Operation, Origin, Pipeline, Signal, SignalId, Uni
 pub(super) fn lower(kernel: &Kernel, graph: &mut Graph) -> Result<()> {
     let blocks = kernel.cfg.reverse_postorder();
     let builders: Vec<Builder> = blocks.iter().map(|_| Builder::default()).collect();
-    let result = |result: &sluice_ir::interface::ScalarResult| Signal { width: result.width, origin: Origin { name: Some(format!("out{}", result.position).into()), span: kernel.func.span } };
+    let result = |result: &sluice_ir::interface::ScalarResult| Signal {
+        width: result.width,
+        origin: Origin { name: Some(format!("out{}", result.position).into()), span: kernel.func.span },
+    };
     let results = graph.interface.results.iter().map(|each| graph.signals.push(result(each))).collect();
     let mut lowering = Lowering {
         kernel,
@@ -127,7 +130,10 @@ impl<'a> Lowering<'a> {
 
         // A load's condition spares it a false stall, if it has stores to wait for and the condition is there in time.
         let accesses = func.ops(block).filter(|_| back_edge.is_some()).filter_map(|op| func.access(op));
-        let stored: FxHashSet<_> = accesses.filter(|access| access.stored.is_some()).map(|access| kernel.memories.of(access.memref).0).collect();
+        let stored: FxHashSet<_> = accesses
+            .filter(|access| access.stored.is_some())
+            .map(|access| kernel.memories.of(access.memref).0)
+            .collect();
         let mut loaded = FxHashSet::default();
         let branch = func.terminator(block);
         for op in func.ops(block).filter(|&op| op != branch && !kernel.names_memory(op)) {
@@ -135,7 +141,9 @@ impl<'a> Lowering<'a> {
             let conditional = |condition| may_wait && !loaded.contains(&condition);
             let words = translate(builder, func, kernel.memories, op, |value| self.word(block, value), conditional)?;
             func.results(op).iter().zip(words).for_each(|(&result, word)| self.words[result] = Some(word));
-            if !stored.is_empty() && (func.access(op).is_some() || func.operands(op).iter().any(|operand| loaded.contains(operand))) {
+            if !stored.is_empty()
+                && (func.access(op).is_some() || func.operands(op).iter().any(|operand| loaded.contains(operand)))
+            {
                 loaded.extend(func.results(op).iter().copied());
             }
         }
@@ -156,7 +164,9 @@ impl<'a> Lowering<'a> {
         let passed = entries(self.kernel, block).map(|edge| func.successor_operands(edge.branch, edge.index)[position]);
         let mut constants = passed.map(|value| {
             let value = self.routes.source(value);
-            func.constant(value).cloned().or_else(|| self.builders[self.kernel.cfg.rank(func.defining_block(value))?].known(self.words[value]?))
+            func.constant(value)
+                .cloned()
+                .or_else(|| self.builders[self.kernel.cfg.rank(func.defining_block(value))?].known(self.words[value]?))
         });
         match constants.next().flatten().filter(|first| constants.all(|other| other.as_ref() == Some(first))) {
             Some(constant) => builder.constant(constant),
@@ -170,10 +180,15 @@ impl<'a> Lowering<'a> {
         let branch = func.terminator(block);
         let mut fields = Vec::new();
         match func.kind(branch) {
-            OpKind::Return => fields.extend(self.results.iter().zip(func.operands(branch)).map(|(&signal, &value)| (0, signal, value))),
+            OpKind::Return => fields
+                .extend(self.results.iter().zip(func.operands(branch)).map(|(&signal, &value)| (0, signal, value))),
             OpKind::CondBr => {
                 let condition = self.word(block, func.operands(branch)[0]);
-                builder.step(Operation::Decide, &[if back_edge == Some(1) { builder.not(condition) } else { condition }], 0);
+                builder.step(
+                    Operation::Decide,
+                    &[if back_edge == Some(1) { builder.not(condition) } else { condition }],
+                    0,
+                );
             }
             _ => {}
         }
@@ -200,7 +215,8 @@ fn connect(kernel: &Kernel, graph: &mut Graph, bodies: Vec<Body>, arguments: &Ar
         let input = graph.add_channel(fields.clone());
         let origin = kernel.origin_of_block(block);
         let edges: Vec<&Edge> = entries(kernel, block).collect();
-        let channels: Vec<ChannelId> = edges.iter().map(|_| if edges.len() == 1 { input } else { graph.add_channel(fields.clone()) }).collect();
+        let channels: Vec<ChannelId> =
+            edges.iter().map(|_| if edges.len() == 1 { input } else { graph.add_channel(fields.clone()) }).collect();
         edges.iter().zip(&channels).for_each(|(edge, &channel)| outputs[edge.from][edge.index] = Some(channel));
         match edges.len() {
             0 => _ = graph.add_unit(UnitKind::Start(positions), Vec::new(), vec![input], &origin),
@@ -214,12 +230,19 @@ fn connect(kernel: &Kernel, graph: &mut Graph, bodies: Vec<Body>, arguments: &Ar
         let body = expand(balance(body, target.budget), target.budget, target.prefer_area);
         let source_loop = target.facts.loops.get(&block).cloned();
         let datapath = match back_edge(kernel, block) {
-            Some(_) => schedule_loop(target, &body, &mut graph.signals, source_loop.as_ref().and_then(|facts| facts.trips)),
+            Some(_) => {
+                schedule_loop(target, &body, &mut graph.signals, source_loop.as_ref().and_then(|facts| facts.trips))
+            }
             None => schedule_once(target, body, place),
         };
         let mut origin = kernel.origin_of_block(block);
         origin.span = source_loop.as_ref().and_then(|facts| facts.spans.last().copied()).unwrap_or(origin.span);
-        let kind = UnitKind::Pipeline(Box::new(Pipeline { datapath, exclusive: true, immediate: place.starts_call, source_loop }));
+        let kind = UnitKind::Pipeline(Box::new(Pipeline {
+            datapath,
+            exclusive: true,
+            immediate: place.starts_call,
+            source_loop,
+        }));
         let done = place.ends_call.then(|| graph.add_channel(results.to_vec()));
         graph.add_unit(kind, vec![input], outputs[block].into_iter().flatten().chain(done).collect(), &origin);
         if let Some(done) = done {

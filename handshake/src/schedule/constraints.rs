@@ -58,7 +58,9 @@ impl<'a> Constraints<'a> {
             let timed = if matches!(step.operation, Operation::Update(_)) { 1 } else { step.operands.len() };
             for (position, &operand) in step.operands[..timed].iter().enumerate() {
                 let operand_step = &body.steps[operand];
-                let steers = position == 0 && body.prim(id) == Some(&Prim::Mux) || operand_step.operation == Operation::Prim(Prim::SignExtend) && body.steps[operand_step.operands[0]].width == 1;
+                let steers = position == 0 && body.prim(id) == Some(&Prim::Mux)
+                    || operand_step.operation == Operation::Prim(Prim::SignExtend)
+                        && body.steps[operand_step.operands[0]].width == 1;
                 constraints.require(operand, id, Gap::Time(if steers { cost::fan_out(step.width.max(1)) } else { 0 }));
             }
         }
@@ -73,16 +75,27 @@ impl<'a> Constraints<'a> {
                 cost::RAM_INPUT + cost::port_mux(self.target.accesses[*memory].div_ceil(ports.into()))
             }
             Operation::Input(_) if place.starts_call => cost::PORT_INPUT,
-            Operation::Update(_) if step.operands.get(1).is_none_or(|&initial| self.body.constant(initial).is_some()) => cost::LUT / 4,
+            Operation::Update(_)
+                if step.operands.get(1).is_none_or(|&initial| self.body.constant(initial).is_some()) =>
+            {
+                cost::LUT / 4
+            }
             Operation::Output(..) if place.ends_call => 0,
-            Operation::Update(_) | Operation::LateUpdate(_) | Operation::Iterate(_) | Operation::Output(..) => cost::LUT,
+            Operation::Update(_) | Operation::LateUpdate(_) | Operation::Iterate(_) | Operation::Output(..) => {
+                cost::LUT
+            }
             Operation::Decide => cost::DECISION,
             _ => self.body.logic_delay(id),
         };
         let settle = if matches!(step.operation, Operation::Load(_)) { cost::RAM_OUTPUT } else { 0 };
         // What is slower than the clock gets a cycle to itself.
         let most = self.target.budget - 1;
-        Timing { delay: delay.min(most), latency: step.operation.latency().into(), settle: settle.min(most), not_before: 0 }
+        Timing {
+            delay: delay.min(most),
+            latency: step.operation.latency().into(),
+            settle: settle.min(most),
+            not_before: 0,
+        }
     }
 
     pub fn require(&mut self, from: StepId, to: StepId, gap: Gap) {

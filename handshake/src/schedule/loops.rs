@@ -67,10 +67,13 @@ fn resource_bound(target: &Target, body: &Body) -> (u32, Limit) {
         *accesses.entry(memory).or_default() += 1;
     }
     // In halves of a cycle, so that a memory with a port to spare ranks below one that has none.
-    let ports = accesses.into_iter().map(|(memory, count)| (2 * count / u32::from(target.memories[memory].traits.ports), Limit::Ports(memory)));
+    let ports = accesses
+        .into_iter()
+        .map(|(memory, count)| (2 * count / u32::from(target.memories[memory].traits.ports), Limit::Ports(memory)));
     let iterative = body.steps.values().filter(|step| matches!(step.operation, Operation::Iterate(_)));
     let units = iterative.map(|step| (2 * step.operation.latency(), Limit::Unit(step.origin.clone())));
-    let (halves, limit) = ports.chain(units).fold((1, Limit::None), |most, next| if next.0 > most.0 { next } else { most });
+    let (halves, limit) =
+        ports.chain(units).fold((1, Limit::None), |most, next| if next.0 > most.0 { next } else { most });
     (halves.div_ceil(2), limit)
 }
 
@@ -89,19 +92,27 @@ fn schedule_at(target: &Target, body: &Body, signals: &mut Signals, interval: u3
         Err(limit) => limit,
     };
     means.bypass = !relays(body).is_empty();
-    if means.bypass && let Ok(datapath) = attempt(target, body, interval, &means) {
+    if means.bypass
+        && let Ok(datapath) = attempt(target, body, interval, &means)
+    {
         return Ok(datapath);
     }
-    let checkable: Vec<Dependence> = dependences(target, body, true).into_iter().filter(|dependence| dependence.checkable).collect();
+    let checkable: Vec<Dependence> =
+        dependences(target, body, true).into_iter().filter(|dependence| dependence.checkable).collect();
     let depth = UPDATE_CYCLES.div_ceil(interval) - 1;
-    if !target.prefer_area && depth > 0 && let Some((body, memories)) = with_windows(body, signals, &checkable, depth) {
+    if !target.prefer_area
+        && depth > 0
+        && let Some((body, memories)) = with_windows(body, signals, &checkable, depth)
+    {
         let means = Means { forwarded: (memories, depth), ..means };
         if let Ok(datapath) = attempt(target, &body, interval, &means) {
             return Ok(datapath);
         }
     }
     means.interlocks = true;
-    if !checkable.is_empty() && let Ok(datapath) = attempt(target, body, interval, &means) {
+    if !checkable.is_empty()
+        && let Ok(datapath) = attempt(target, body, interval, &means)
+    {
         return Ok(datapath);
     }
     let split = split_rare_paths(body, interval, target.budget).ok_or(limit)?;
@@ -109,7 +120,12 @@ fn schedule_at(target: &Target, body: &Body, signals: &mut Signals, interval: u3
 }
 
 /// The body with a window for each memory that has one store, after the few loads that may need its word.
-fn with_windows(body: &Body, signals: &mut Signals, checkable: &[Dependence], depth: u32) -> Option<(Body, Vec<MemoryId>)> {
+fn with_windows(
+    body: &Body,
+    signals: &mut Signals,
+    checkable: &[Dependence],
+    depth: u32,
+) -> Option<(Body, Vec<MemoryId>)> {
     let mut by_store = BTreeMap::<StepId, Vec<StepId>>::new();
     for dependence in checkable.iter().filter(|dependence| dependence.distance <= depth) {
         by_store.entry(dependence.earlier).or_default().push(dependence.later);
@@ -127,8 +143,13 @@ fn relays(body: &Body) -> Vec<(StepId, StepId)> {
     let recurrences = body.recurrences();
     let is_relay = |&(carried, update): &(StepId, StepId)| {
         let next = body.steps[update].operands[0];
-        let sources = if body.prim(next) == Some(&Prim::Mux) { &body.steps[next].operands[1..] } else { std::slice::from_ref(&next) };
-        let is_other = |&source: &StepId| source != carried && matches!(body.steps[source].operation, Operation::Carried(_));
+        let sources = if body.prim(next) == Some(&Prim::Mux) {
+            &body.steps[next].operands[1..]
+        } else {
+            std::slice::from_ref(&next)
+        };
+        let is_other =
+            |&source: &StepId| source != carried && matches!(body.steps[source].operation, Operation::Carried(_));
         sources.iter().any(|source| is_other(source) && recurrences[*source] == recurrences[carried])
     };
     body.carried().into_iter().filter(is_relay).collect()
@@ -185,9 +206,12 @@ impl<'a> LoopProblem<'a> {
     /// An effect waits until the iteration before it is known not to be the last.
     fn new(target: &'a Target<'a>, body: &'a Body, interval: u32) -> Self {
         let mut constraints = Constraints::new(target, body, Some(interval), Place::default());
-        let decide = body.steps.keys().rfind(|&id| body.steps[id].operation == Operation::Decide).expect("a loop decides");
+        let decide =
+            body.steps.keys().rfind(|&id| body.steps[id].operation == Operation::Decide).expect("a loop decides");
         for (id, step) in &body.steps {
-            if matches!(step.operation, Operation::Store(_) | Operation::Output(..) | Operation::Hold(_)) || body.is_volatile(id) {
+            if matches!(step.operation, Operation::Store(_) | Operation::Output(..) | Operation::Hold(_))
+                || body.is_volatile(id)
+            {
                 constraints.require_registered(decide, id, 1);
             }
         }
@@ -210,7 +234,11 @@ impl<'a> LoopProblem<'a> {
                 self.constraints.timings[update].delay = (2 * cost::LUT).min(budget - 1);
                 self.late.push([carried, update, late]);
             } else if relays.contains(&(carried, update)) {
-                self.constraints.require(body.steps[update].operands[0], carried, Gap::Time(-i64::from(self.interval) * budget));
+                self.constraints.require(
+                    body.steps[update].operands[0],
+                    carried,
+                    Gap::Time(-i64::from(self.interval) * budget),
+                );
                 self.constraints.timings[carried].delay = self.constraints.timings[update].delay;
                 self.bypassed.push((carried, update));
                 continue;
@@ -230,10 +258,15 @@ impl<'a> LoopProblem<'a> {
         }
         for mut dependence in dependences {
             let (store, load) = (&body.steps[dependence.earlier], &body.steps[dependence.later]);
-            if dependence.checkable && store.operation.memory().is_some_and(|memory| means.forwarded.0.contains(&memory)) {
+            if dependence.checkable
+                && store.operation.memory().is_some_and(|memory| means.forwarded.0.contains(&memory))
+            {
                 dependence.distance = dependence.distance.max(means.forwarded.1 + 1);
             }
-            if !(means.interlocks && dependence.checkable && self.constraints.slots_between(dependence.distance) <= CHECKED_SLOTS) {
+            if !(means.interlocks
+                && dependence.checkable
+                && self.constraints.slots_between(dependence.distance) <= CHECKED_SLOTS)
+            {
                 self.constraints.keep_order(&dependence);
                 continue;
             }
@@ -252,7 +285,8 @@ impl<'a> LoopProblem<'a> {
     /// The checks that these slots need.
     fn interlocks(&self, slots: &SecondaryMap<StepId, u32>) -> Vec<Interlock> {
         let loads = self.checked.iter().map(|check| (slots[check.later], check.later, check.earlier, check.distance));
-        let carried = self.late.iter().map(|&[carried, update, late]| (slots[update] + 1 - self.interval, carried, late, 1));
+        let carried =
+            self.late.iter().map(|&[carried, update, late]| (slots[update] + 1 - self.interval, carried, late, 1));
         let interlock = |(slot, reader, writer, distance): (u32, StepId, StepId, u32)| {
             let watched = (slot + distance * self.interval..=slots[writer]).step_by(self.interval as usize).collect();
             Interlock { slot, reader, writer, watched }

@@ -57,6 +57,7 @@ pub(crate) fn schedule_once(target: &Target, body: Body, place: Place) -> Datapa
 fn into_datapath(body: Body, slots: &SecondaryMap<StepId, u32>, repeat: Option<Repeat>) -> Datapath {
     let mut steps = body.steps;
     steps.iter_mut().for_each(|(id, step)| step.slot = slots[id]);
-    let last = steps.values().map(|step| step.result_slot()).chain(repeat.as_ref().map(|repeat| repeat.exit_slot)).max();
+    let last =
+        steps.values().map(|step| step.result_slot()).chain(repeat.as_ref().map(|repeat| repeat.exit_slot)).max();
     Datapath { steps, length: last.unwrap_or(0) + 1, repeat }
 }

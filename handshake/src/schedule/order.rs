@@ -49,7 +49,12 @@ pub(super) fn dependences(target: &Target, body: &Body, looping: bool) -> Vec<De
                         None => (least, false),
                     };
                     let checkable = distance > 0 && !certain && !writes(later);
-                    found.extend((looping || distance == 0).then_some(Dependence { earlier, later, distance, checkable }));
+                    found.extend((looping || distance == 0).then_some(Dependence {
+                        earlier,
+                        later,
+                        distance,
+                        checkable,
+                    }));
                 }
             }
         }
@@ -63,7 +68,8 @@ fn in_program_order(accesses: &[StepId], writes: impl Fn(StepId) -> bool, loopin
     let mut reads = Vec::new();
     for round in 0..=u32::from(looping) {
         for &later in accesses {
-            let before = last_write.into_iter().chain(if writes(later) { std::mem::take(&mut reads) } else { Vec::new() });
+            let before =
+                last_write.into_iter().chain(if writes(later) { std::mem::take(&mut reads) } else { Vec::new() });
             let new = before.filter(|&(earlier, its_round)| its_round == 0 && earlier != later);
             found.extend(new.map(|(earlier, _)| Dependence { earlier, later, distance: round, checkable: false }));
             if writes(later) { last_write = Some((later, round)) } else { reads.push((later, round)) }

@@ -11,7 +11,8 @@ pub(crate) fn assign_ports(graph: &mut Graph) {
     for unit in graph.units.values_mut() {
         let UnitKind::Pipeline(pipeline) = &mut unit.kind else { continue };
         let interval = pipeline.datapath.repeat.as_ref().map_or(u32::MAX, |repeat| repeat.interval);
-        let mut accesses: Vec<_> = pipeline.datapath.steps.values_mut().filter_map(|step| Some((step.operation.memory()?, step))).collect();
+        let mut accesses: Vec<_> =
+            pipeline.datapath.steps.values_mut().filter_map(|step| Some((step.operation.memory()?, step))).collect();
         // Stores choose first, since theirs is the wide multiplexer.
         accesses.sort_by_key(|(_, step)| matches!(step.operation, Operation::Load(_)));
         let mut first_in_cycle = FxHashMap::default();

@@ -70,14 +70,18 @@ pub(super) fn earliest(constraints: &Constraints) -> Result<Times, Vec<StepId>> 
     let interval = constraints.interval.map_or(usize::MAX, |interval| interval as usize);
     let mut reservations = Reservations { interval, taken: SecondaryMap::new(), held: SecondaryMap::new() };
     for component in recurrences(constraints) {
-        let backward = |&id: &StepId| incoming.of(id).iter().any(|edge| edge.from >= id && component.binary_search(&edge.from).is_ok());
+        let backward = |&id: &StepId| {
+            incoming.of(id).iter().any(|edge| edge.from >= id && component.binary_search(&edge.from).is_ok())
+        };
         let back_edges = component.iter().filter(|id| backward(id)).count();
         let mut sweeps = 0..(back_edges + 4).min(MOST_SWEEPS);
         loop {
             let mut moved = false;
             for &id in &component {
                 let known = incoming.of(id).iter().filter(|edge| placed[edge.from]);
-                let bound = known.map(|edge| constraints.after(edge, starts[edge.from])).fold(constraints.timings[id].not_before, Time::max);
+                let bound = known
+                    .map(|edge| constraints.after(edge, starts[edge.from]))
+                    .fold(constraints.timings[id].not_before, Time::max);
                 if placed[id] && bound <= starts[id] {
                     continue;
                 }
@@ -105,13 +109,18 @@ pub(super) fn earliest(constraints: &Constraints) -> Result<Times, Vec<StepId>> 
 pub(super) fn shorten_lifetimes(constraints: &Constraints, earliest: &Times) -> Times {
     let steps = &constraints.body.steps;
     let outgoing = Adjacency::new(constraints, |edge| edge.from);
-    let last = steps.keys().map(|id| constraints.slot(earliest[id]) + constraints.timings[id].latency).max().unwrap_or(0);
+    let last =
+        steps.keys().map(|id| constraints.slot(earliest[id]) + constraints.timings[id].latency).max().unwrap_or(0);
     let mut starts = Times::with_capacity(steps.len());
     let fit = |id: StepId, bound: Time| {
         let own = constraints.slot(earliest[id]);
         let slot = match &steps[id].operation {
-            Operation::Load(_) => constraints.slot(bound) - (constraints.slot(bound) - own).rem_euclid(constraints.slots_between(1)),
-            Operation::Prim(_) | Operation::Carried(_) | Operation::Update(_) | Operation::Iterate(_) => constraints.slot(bound),
+            Operation::Load(_) => {
+                constraints.slot(bound) - (constraints.slot(bound) - own).rem_euclid(constraints.slots_between(1))
+            }
+            Operation::Prim(_) | Operation::Carried(_) | Operation::Update(_) | Operation::Iterate(_) => {
+                constraints.slot(bound)
+            }
             _ => own,
         };
         bound.min(constraints.window(id, slot).1)
@@ -146,7 +155,8 @@ fn pull_up_narrowing_steps(constraints: &Constraints, outgoing: &Adjacency, star
         let needed_later = |edge: &Edge| edge.to != id && constraints.slot(starts[edge.to]) > slot;
         // A value with many users is not worth the search: it waits for one of the others.
         let frees = |operand: StepId| outgoing.of(operand).len() <= 8 && !outgoing.of(operand).iter().any(needed_later);
-        let freed: u32 = incoming.of(id).iter().filter(|edge| frees(edge.from)).map(|edge| body.steps[edge.from].width).sum();
+        let freed: u32 =
+            incoming.of(id).iter().filter(|edge| frees(edge.from)).map(|edge| body.steps[edge.from].width).sum();
         if prim.is_wiring() || freed > step.width || slot == constraints.slot(starts[id]) {
             starts[id] = bound.max(constraints.window(id, slot).0).min(starts[id]);
         }

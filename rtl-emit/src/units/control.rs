@@ -23,14 +23,22 @@ impl Control {
     /// The control of a datapath whose first slot is the cycle after `start` or, if `immediate`, that cycle itself.
     pub fn new(n: &Netlist, name: &str, datapath: &Datapath, start: Word, immediate: bool) -> Self {
         let length = datapath.length as usize;
-        let bit = |slot| if immediate && slot == 0 { start } else { n.name(n.register(1), &format!("{name}_slot{slot}")) };
+        let bit =
+            |slot| if immediate && slot == 0 { start } else { n.name(n.register(1), &format!("{name}_slot{slot}")) };
         let valid: Vec<Word> = (0..length).map(bit).collect();
-        let mut control = Self { fires: valid.clone(), valid, frozen: vec![n.flag(false); length], again: n.wire(1), hazards: Vec::new() };
+        let mut control = Self {
+            fires: valid.clone(),
+            valid,
+            frozen: vec![n.flag(false); length],
+            again: n.wire(1),
+            hazards: Vec::new(),
+        };
         let (mut issue, mut last, mut speculative) = (n.flag(false), n.flag(false), 0);
         if let Some(repeat) = &datapath.repeat {
             control.add_stalls(n, name, repeat);
             issue = control.fires[repeat.interval as usize - 1];
-            last = n.name(n.and(control.fires[repeat.exit_slot as usize], n.not(control.again)), &format!("{name}_exits"));
+            last =
+                n.name(n.and(control.fires[repeat.exit_slot as usize], n.not(control.again)), &format!("{name}_exits"));
             speculative = repeat.exit_slot as usize + 1;
         }
         for slot in usize::from(immediate)..length {
@@ -39,7 +47,12 @@ impl Control {
             if slot < speculative {
                 next = n.and(next, n.not(last));
             }
-            n.connect(control.valid[slot], if slot == 0 { n.or(start, next) } else { next }, n.flag(true), Some(Bits::zero(1)));
+            n.connect(
+                control.valid[slot],
+                if slot == 0 { n.or(start, next) } else { next },
+                n.flag(true),
+                Some(Bits::zero(1)),
+            );
         }
         control
     }
@@ -48,7 +61,8 @@ impl Control {
     /// It stands still itself while a stall further down the pipeline freezes it.
     fn add_stalls(&mut self, n: &Netlist, name: &str, repeat: &Repeat) {
         let mut frozen = n.flag(false);
-        let stalling: std::collections::BTreeSet<u32> = repeat.interlocks.iter().map(|interlock| interlock.slot).collect();
+        let stalling: std::collections::BTreeSet<u32> =
+            repeat.interlocks.iter().map(|interlock| interlock.slot).collect();
         for slot in (0..=stalling.last().map_or(0, |&slot| slot as usize)).rev() {
             if stalling.contains(&(slot as u32)) {
                 let (hazard, waiting) = (n.wire(1), n.wire(1));

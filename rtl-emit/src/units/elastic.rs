@@ -49,7 +49,11 @@ pub(crate) fn fork(n: &Netlist, name: &str, input: &Channel, outputs: &[Channel]
     let waits = n.and(input.valid, n.not(input.ready));
     let is_due = |output: &Channel| {
         let served = |sent| n.or(sent, output.ready);
-        let sent = if outputs.len() == 1 { n.flag(false) } else { flag(n, &format!("{name}_sent"), |sent| n.and(waits, served(sent))) };
+        let sent = if outputs.len() == 1 {
+            n.flag(false)
+        } else {
+            flag(n, &format!("{name}_sent"), |sent| n.and(waits, served(sent)))
+        };
         n.drive(output.valid, n.and(input.valid, n.not(sent)));
         n.not(served(sent))
     };
@@ -81,8 +85,11 @@ pub(crate) fn mux(n: &Netlist, index: &Channel, inputs: &[Channel], output: &Cha
 fn pass_one(n: &Netlist, choices: Vec<(Word, &Channel)>, output: &Channel) {
     n.drive(output.valid, any(n, choices.iter().map(|&(chosen, input)| n.and(chosen, input.valid))));
     for (field, &wire) in output.data.iter().enumerate() {
-        let word = |number, input: &Channel| input.data.get(field).copied().unwrap_or_else(|| n.literal(n.width(wire), number));
-        let words: Vec<_> = (0..).zip(&choices).map(|(number, &(chosen, input))| (chosen, word(number, input))).collect();
+        let word = |number, input: &Channel| {
+            input.data.get(field).copied().unwrap_or_else(|| n.literal(n.width(wire), number))
+        };
+        let words: Vec<_> =
+            (0..).zip(&choices).map(|(number, &(chosen, input))| (chosen, word(number, input))).collect();
         n.drive(wire, one_hot(n, &words));
     }
 }

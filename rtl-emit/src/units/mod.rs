@@ -24,7 +24,9 @@ use source::Lines;
 pub fn build(graph: &Graph, source: &Source) -> Result<Design> {
     let (netlist, boundary) = Boundary::declare(&graph.interface);
     let n = &netlist;
-    let channel = |channel: &sluice_handshake::Channel| Channel::new(n, channel.fields.iter().map(|&field| graph.signals[field].width));
+    let channel = |channel: &sluice_handshake::Channel| {
+        Channel::new(n, channel.fields.iter().map(|&field| graph.signals[field].width))
+    };
     let mut builder = Builder {
         n,
         graph,
@@ -47,7 +49,14 @@ pub fn build(graph: &Graph, source: &Source) -> Result<Design> {
         let (unit, channel) = (&graph.units[producer], &builder.channels[id]);
         let label = Some(graph.channel_label(id)).filter(|label| !label.is_empty()).unwrap_or_else(|| "control".into());
         let (producer, consumer) = (producer.as_u32(), consumer.as_u32());
-        n.probe(Probe { label, span: unit.origin.span, producer, consumer, valid: channel.valid, ready: channel.ready });
+        n.probe(Probe {
+            label,
+            span: unit.origin.span,
+            producer,
+            consumer,
+            valid: channel.valid,
+            ready: channel.ready,
+        });
     }
     boundary.finish(netlist)
 }
@@ -65,11 +74,16 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn unit(&mut self, id: UnitId, unit: &Unit, boundary: &Boundary) {
         let (n, graph) = (self.n, self.graph);
-        let stem = unit.origin.name.as_ref().map_or_else(|| format!("{}{}", unit.kind.name(), id.as_u32()), |name| name.to_string());
+        let stem = unit
+            .origin
+            .name
+            .as_ref()
+            .map_or_else(|| format!("{}{}", unit.kind.name(), id.as_u32()), |name| name.to_string());
         n.section(&self.heading(unit, &stem));
         let channels = |ids: &[ChannelId]| ids.iter().map(|&id| self.channels[id].clone()).collect::<Vec<_>>();
         let (inputs, outputs) = (channels(&unit.inputs), channels(&unit.outputs));
-        let fields = |ids: &[ChannelId]| ids.iter().flat_map(|&id| &graph.channels[id].fields).copied().collect::<Vec<_>>();
+        let fields =
+            |ids: &[ChannelId]| ids.iter().flat_map(|&id| &graph.channels[id].fields).copied().collect::<Vec<_>>();
         let given = fields(&unit.inputs).into_iter().zip(inputs.iter().flat_map(|input| input.data.clone())).collect();
         match &unit.kind {
             UnitKind::Start(arguments) => start(n, boundary, arguments, &outputs[0]),
@@ -94,7 +108,10 @@ impl Builder<'_> {
         };
         for (number, (&id, output)) in (0..).zip(unit.outputs.iter().zip(&outputs)) {
             let fields = &graph.channels[id].fields;
-            let name = fields.first().and_then(|&field| graph.signals[field].origin.name.as_deref()).filter(|_| fields.len() == 1);
+            let name = fields
+                .first()
+                .and_then(|&field| graph.signals[field].origin.name.as_deref())
+                .filter(|_| fields.len() == 1);
             n.name(output.valid, &format!("{}_valid", name.unwrap_or(&stem)));
             n.name(output.ready, &format!("{}_ready", name.unwrap_or(&stem)));
             for (&field, &wire) in fields.iter().zip(&output.data) {
@@ -108,7 +125,9 @@ impl Builder<'_> {
         let mut heading = format!("{} {stem}{}", unit.kind.name(), self.lines.place(unit.origin.span));
         if let UnitKind::Pipeline(pipeline) = &unit.kind {
             heading += &format!(": {} slots", pipeline.datapath.length);
-            heading.extend(pipeline.datapath.repeat.iter().map(|repeat| format!(", initiation interval {}", repeat.interval)));
+            heading.extend(
+                pipeline.datapath.repeat.iter().map(|repeat| format!(", initiation interval {}", repeat.interval)),
+            );
         }
         heading
     }

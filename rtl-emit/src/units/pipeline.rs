@@ -39,14 +39,22 @@ impl Builder<'_> {
         Fields::ByOutput(self.outputs(&mut stages))
     }
 
-    pub(super) fn pipeline(&mut self, pipeline: &Pipeline, name: &str, given: &Words, input: &Channel, outputs: &[Channel]) -> Fields {
+    pub(super) fn pipeline(
+        &mut self,
+        pipeline: &Pipeline,
+        name: &str,
+        given: &Words,
+        input: &Channel,
+        outputs: &[Channel],
+    ) -> Fields {
         let (n, datapath) = (self.n, &pipeline.datapath);
         let start = n.name(input.transfers(n), &format!("{name}_starts"));
         let mut stages = Stages::new(datapath, Control::new(n, name, datapath, start, pipeline.immediate));
         self.steps(&mut stages, given, (!pipeline.immediate).then_some(start));
 
         let last = datapath.length - 1;
-        let decide = datapath.steps.values().find(|step| step.operation == Operation::Decide).map(|step| step.operands[0]);
+        let decide =
+            datapath.steps.values().find(|step| step.operation == Operation::Decide).map(|step| step.operands[0]);
         let mut decision = decide.map_or(n.flag(true), |decide| stages.at(self, decide, last));
         let mut finishes = stages.fires(last);
         if let (Some(repeat), Some(decide)) = (&datapath.repeat, decide) {
@@ -55,7 +63,8 @@ impl Builder<'_> {
             finishes = n.and(finishes, n.not(std::mem::replace(&mut decision, n.flag(true))));
             for (slot, wire) in stages.control.hazards.clone() {
                 let interlocks = repeat.interlocks.iter().filter(|interlock| interlock.slot == slot);
-                let hazards: Vec<Word> = interlocks.flat_map(|interlock| self.hazards(&mut stages, interlock)).collect();
+                let hazards: Vec<Word> =
+                    interlocks.flat_map(|interlock| self.hazards(&mut stages, interlock)).collect();
                 n.drive(wire, any(n, hazards));
             }
         }
@@ -71,7 +80,10 @@ impl Builder<'_> {
         }
         n.drive(taken, n.mux(decision, outputs[0].ready, outputs[outputs.len() - 1].ready));
         let busy = |busy| n.or(start, n.and(busy, n.not(n.and(offers, taken))));
-        n.drive(input.ready, if pipeline.exclusive { n.flag(true) } else { n.not(flag(n, &format!("{name}_busy"), busy)) });
+        n.drive(
+            input.ready,
+            if pipeline.exclusive { n.flag(true) } else { n.not(flag(n, &format!("{name}_busy"), busy)) },
+        );
         let mut fields: Vec<_> = self.outputs(&mut stages).into_iter().collect();
         fields.sort_unstable();
         Fields::ByOutput(fields.into_iter().map(|(field, word)| (field, steady(word))).collect())
@@ -90,7 +102,8 @@ impl Builder<'_> {
         }
         let mut carried = Vec::new();
         for (id, step) in &datapath.steps {
-            let mut operands = || step.operands.iter().map(|&operand| stages.at(self, operand, step.slot)).collect::<Vec<_>>();
+            let mut operands =
+                || step.operands.iter().map(|&operand| stages.at(self, operand, step.slot)).collect::<Vec<_>>();
             let (word, until) = match &step.operation {
                 Operation::Constant(value) => (n.constant(value.clone()), None),
                 Operation::Prim(prim) if prim.is_wiring() => continue,
@@ -128,7 +141,8 @@ impl Builder<'_> {
             stages.define(id, if is_own { self.describe(word, &step.origin, "") } else { word }, until);
         }
         for (wire, step, update, late, bypassed) in carried {
-            let word = self.carried(stages, update, late, bypassed, start.expect("a loop starts a cycle after its token"));
+            let word =
+                self.carried(stages, update, late, bypassed, start.expect("a loop starts a cycle after its token"));
             n.drive(wire, self.describe(word, &step.origin, ""));
         }
     }
@@ -144,9 +158,15 @@ impl Builder<'_> {
         };
         let q = self.rams.request(step.operation.memory().expect("an access has a memory"), step.port, request);
         // A stall can catch the word as it arrives, while the iterations ahead go on using the port.
-        let caught = |&(slot, _): &(u32, Word)| slot.checked_sub(step.result_slot()).is_some_and(|ahead| ahead % interval == 0);
-        let shares_port = |other: &Step| other.operation.memory() == step.operation.memory() && other.port == step.port && other.slot != step.slot;
-        if step.width == 0 || !stages.control.hazards.iter().any(caught) || !stages.datapath.steps.values().any(shares_port) {
+        let caught =
+            |&(slot, _): &(u32, Word)| slot.checked_sub(step.result_slot()).is_some_and(|ahead| ahead % interval == 0);
+        let shares_port = |other: &Step| {
+            other.operation.memory() == step.operation.memory() && other.port == step.port && other.slot != step.slot
+        };
+        if step.width == 0
+            || !stages.control.hazards.iter().any(caught)
+            || !stages.datapath.steps.values().any(shares_port)
+        {
             return q;
         }
         let arrives = n.delay(fires, n.flag(true), None);
@@ -156,7 +176,8 @@ impl Builder<'_> {
     /// The register of a carried signal, and what an iteration reads of it.
     fn carried(&self, stages: &mut Stages, update: &Step, late: Option<&Step>, bypassed: bool, start: Word) -> Word {
         let n = self.n;
-        let (next, present) = (stages.at(self, update.operands[0], update.slot), stages.control.valid[update.slot as usize]);
+        let (next, present) =
+            (stages.at(self, update.operands[0], update.slot), stages.control.valid[update.slot as usize]);
         let initial = update.operands.get(1).map(|&initial| stages.at(self, initial, 0));
         let register = n.register(n.width(next));
         let mut writes = vec![(stages.fires(update.slot), present, next)];
@@ -188,7 +209,8 @@ impl Builder<'_> {
             terms.extend(writer.condition().filter(|id| is_known(id, slot)).map(|id| stages.at(self, id, slot)));
             terms.extend(reader.condition().map(|id| stages.at(self, id, interlock.slot)));
             if let Some(&address) = reader.operands.first() {
-                terms.push(n.equal(stages.at(self, address, interlock.slot), stages.at(self, writer.operands[0], slot)));
+                terms
+                    .push(n.equal(stages.at(self, address, interlock.slot), stages.at(self, writer.operands[0], slot)));
             }
             n.all(terms)
         };
@@ -209,7 +231,10 @@ impl Builder<'_> {
         let field = |step: &Step| {
             let Operation::Output(output, signal) = step.operation else { return None };
             let is_last = step.slot + 1 == datapath.length || datapath.steps[step.operands[0]].operation.is_timeless();
-            Some(((output, signal), if is_last { stages.at(self, step.operands[0], step.slot) } else { self.kept(stages, step) }))
+            Some((
+                (output, signal),
+                if is_last { stages.at(self, step.operands[0], step.slot) } else { self.kept(stages, step) },
+            ))
         };
         datapath.steps.values().filter_map(field).collect()
     }
@@ -223,8 +248,11 @@ fn iterate(n: &Netlist, iteration: &Iteration, operands: &[Word], trigger: Word)
     n.connect(left, n.mux(trigger, cycles, n.sub(left, n.literal(n.width(left), 1))), enable, None);
     let (fixed, initial) = operands.split_at(iteration.fixed);
     let state: Vec<Word> = initial.iter().map(|&word| n.name(n.register(n.width(word)), "state")).collect();
-    let current: Vec<Word> = fixed.iter().map(|&word| n.delay(word, trigger, None)).chain(state.iter().copied()).collect();
-    for ((&register, &initial), next) in state.iter().zip(initial).zip(iteration.unroll(n, &current, iteration.times_per_cycle)) {
+    let current: Vec<Word> =
+        fixed.iter().map(|&word| n.delay(word, trigger, None)).chain(state.iter().copied()).collect();
+    for ((&register, &initial), next) in
+        state.iter().zip(initial).zip(iteration.unroll(n, &current, iteration.times_per_cycle))
+    {
         n.connect(register, n.mux(trigger, initial, next), enable, None);
     }
     n.concat(&state)

@@ -35,10 +35,22 @@ impl Rams {
                     Initializer::Splat(value) if *words > 0 => Some(vec![value.clone(); *words as usize].into()),
                     _ => None,
                 };
-                n.ram(memory.origin.name.as_deref().unwrap_or("ram"), (*words).max(1), memory.width, contents, memory.traits.ports.into())
+                n.ram(
+                    memory.origin.name.as_deref().unwrap_or("ram"),
+                    (*words).max(1),
+                    memory.width,
+                    contents,
+                    memory.traits.ports.into(),
+                )
             }
         };
-        Self(graph.memories.values().map(|memory| ports(memory).into_iter().map(|port| (port, Vec::new())).collect()).collect())
+        Self(
+            graph
+                .memories
+                .values()
+                .map(|memory| ports(memory).into_iter().map(|port| (port, Vec::new())).collect())
+                .collect(),
+        )
     }
 
     /// Adds the request, and gives the port's read data.

@@ -42,8 +42,13 @@ impl<'a> Lines<'a> {
     pub fn quote(&self, span: Span) -> Option<Arc<str>> {
         let number = self.number(span)?;
         let (start, comment) = &self.lines[number - 1];
-        let text = || self.source.text[*start..].trim_start_matches([' ', '\t', '\u{feff}']).chars().take_while(|&c| c != '\n');
-        let quote = || format!("{}:{number}: {}", self.source.name, text().take(QUOTED_CHARS).collect::<String>().trim_end()).into();
+        let text = || {
+            self.source.text[*start..].trim_start_matches([' ', '\t', '\u{feff}']).chars().take_while(|&c| c != '\n')
+        };
+        let quote = || {
+            format!("{}:{number}: {}", self.source.name, text().take(QUOTED_CHARS).collect::<String>().trim_end())
+                .into()
+        };
         Some(comment.get_or_init(quote).clone())
     }
 }
