@@ -77,20 +77,23 @@ impl<'a> Parser<'a> {
     /// `literal`, or `literal : type`
     pub fn typed_literal(&mut self) -> Result<(Bits, Type)> {
         if matches!(self.token.kind, Kind::Word | Kind::Hash | Kind::Symbol) && !self.at("true") && !self.at("false") {
-            let span = self.skip_attribute()?;
-            return self.revisit(span.start, |parser| {
-                while parser.position() < span.end && !parser.eat(":") {
-                    parser.skip_group()?;
-                }
-                let has_type = parser.position() < span.end;
-                if has_type { unsupported(Diagnostic::unsupported_type(span, &parser.ty()?)) } else { Ok(()) }?;
-                parser.seek(span.start);
-                parser.expected("a number")
-            });
+            return self.aggregate();
         }
         let literal = self.literal()?;
         let ty = self.after(":", Self::ty)?.unwrap_or_else(|| literal.default_type());
         Ok((literal.bits(&ty)?, ty))
+    }
+
+    /// Refuses `dense<...> : tensor<...>` and its like for their type, and anything else for being no number.
+    fn aggregate<T>(&mut self) -> Result<T> {
+        let no_number = self.expected("a number");
+        let start = self.advance().span.start;
+        if !self.at("<") {
+            return no_number;
+        }
+        self.skip_group()?;
+        let ty = self.colon_type()?;
+        if ty.width().is_some() { no_number } else { unsupported(Diagnostic::unsupported_type(self.since(start), &ty)) }
     }
 
     /// A signed integer of 64 bits.

@@ -5,9 +5,14 @@ use sluice_ir::{Global, Initializer, Module};
 use crate::attributes::Dictionary;
 use crate::dense::Blobs;
 use crate::lexer::{Kind, Token};
-use crate::ops::{Syntax, lookup, op_names, unknown_op};
-use crate::parser::{Parser, Result, invalid};
+use crate::ops::{GENERIC_FORM, Syntax, lookup, op_names, unknown_op};
+use crate::parser::{Parser, Result, invalid, with_usage};
 use crate::symbols::Nesting;
+
+// Examples to show beside a syntax error.
+const MODULE: &str = "module attributes {dialect.name = 1} { ... }";
+const FUNCTION: &str = "func.func @name(%x: i32) -> i32 { ... }";
+const GLOBAL: &str = "memref.global constant @name : memref<2xi32> = dense<[1, 2]>";
 
 /// What has been read of the file.
 #[derive(Default)]
@@ -32,7 +37,7 @@ impl<'a> Parser<'a> {
                 match self.revisit(start, |parser| parser.aliased(|parser| parser.initializer(memref, &file.blobs))) {
                     // Its contents are unknown, as if it were defined elsewhere; that only matters if the kernel uses it.
                     Err(error) if error.unsupported => Initializer::External,
-                    initializer => initializer?,
+                    initializer => with_usage(initializer, GLOBAL)?,
                 };
         }
         let mut module = file.module;
@@ -56,13 +61,12 @@ impl<'a> Parser<'a> {
             Some(Syntax::Module) => self.nested(|parser| parser.module(file, is_generic))?,
             Some(Syntax::Function) => {
                 let func = if is_generic { self.generic_function() } else { self.function() };
-                file.module.functions.push(with_usage(func, "func.func @name(%x: i32) -> i32 { ... }")?);
+                file.module.functions.push(with_usage(func, FUNCTION)?);
                 file.nesting.add_function();
             }
             Some(Syntax::Global) => {
                 let global = if is_generic { self.generic_global() } else { self.global() };
-                let (global, start) =
-                    with_usage(global, "memref.global constant @name : memref<2xi32> = dense<[1, 2]>")?;
+                let (global, start) = with_usage(global, GLOBAL)?;
                 file.module.globals.push(global);
                 file.initializers.push(start);
                 file.nesting.add_global();
@@ -77,17 +81,14 @@ impl<'a> Parser<'a> {
                 );
             }
             // It ended every module before 2021.
-            None if name == "module_terminator" => self.skip_foreign_op()?,
+            None if name == "module_terminator" => with_usage(self.skip_foreign_op(), MODULE)?,
             None if is_generic || (token.kind == Kind::Word && is_foreign(name)) => {
-                self.skip_foreign_op()?;
+                with_usage(self.skip_foreign_op(), GENERIC_FORM)?;
                 file.module.foreign_ops.push(self.expanded(self.since(token.span.start))?);
                 file.first_foreign_op.get_or_insert(token);
             }
             _ => {
-                return with_usage(
-                    self.expected("a function, a global or a module"),
-                    "func.func @name(%x: i32) -> i32 { ... }",
-                );
+                return with_usage(self.expected("a function, a global or a module"), FUNCTION);
             }
         }
         self.skip_location().map(drop)
@@ -97,16 +98,16 @@ impl<'a> Parser<'a> {
         let mut attributes = Dictionary::default();
         let mut name = None;
         if is_generic {
-            attributes = with_usage(self.generic_head(), "module { ... }")?;
-            with_usage(self.within("()", |parser| parser.module_body(file)), "module { ... }")?;
-            with_usage(self.generic_tail(&mut attributes), "module { ... }")?;
+            attributes = with_usage(self.generic_head(), MODULE)?;
+            with_usage(self.within("()", |parser| parser.module_body(file)), MODULE)?;
+            with_usage(self.generic_tail(&mut attributes), MODULE)?;
         } else {
             self.advance();
             if self.token.kind == Kind::Symbol {
                 name = Some(self.symbol()?);
             }
             let head = self.after("attributes", |parser| parser.dictionary_into(&mut attributes));
-            with_usage(head.and_then(|_| self.module_body(file)), "module attributes {dialect.name = 1} { ... }")?;
+            with_usage(head.and_then(|_| self.module_body(file)), MODULE)?;
         }
         self.is_private(&mut attributes)?;
         let name = self.entry(&mut attributes, "sym_name", Self::string)?.or(name);
@@ -184,12 +185,4 @@ fn is_foreign(name: &str) -> bool {
     dialect == "llvm"
         || (sluice_ir::nearest_name(name, op_names()).is_none()
             && !op_names().any(|known| known.split('.').next() == Some(dialect)))
-}
-
-/// Gives an error that has no advice yet an example of the right syntax.
-fn with_usage<T>(result: Result<T>, example: &str) -> Result<T> {
-    result.map_err(|mut error| {
-        error.diagnostic.help.get_or_insert_with(|| format!("it is written like `{example}`"));
-        error
-    })
 }

@@ -231,7 +231,8 @@ impl<'a> Parser<'a> {
             match (token.text, closer) {
                 ("(" | "[" | "{" | "<", _) => open.push(token),
                 (text, Some(closer)) if text == closer => drop(open.pop()),
-                (_, None) if is_closer => return self.expected("a value"),
+                ("\"" | "@\"", _) => return invalid(token.span, "this string is never closed", "add a `\"`"),
+                (_, None) if is_closer => return self.expected("an attribute or a type"),
                 (_, Some(closer)) if is_closer => {
                     let opener = open[open.len() - 1];
                     return invalid(
@@ -248,6 +249,14 @@ impl<'a> Parser<'a> {
             }
         }
     }
+}
+
+/// Gives an error that has no advice yet an example of the right syntax.
+pub fn with_usage<T>(result: Result<T>, example: impl Display) -> Result<T> {
+    result.map_err(|mut error| {
+        error.diagnostic.help.get_or_insert_with(|| format!("it is written like `{example}`"));
+        error
+    })
 }
 
 pub fn too_deep<T>(span: Span) -> Result<T> {

@@ -5,7 +5,7 @@ use sluice_ir::{Block, Diagnostic, Op, OpKind, Position, Region, Span, Type};
 
 use crate::lexer::{Kind, Token};
 use crate::ops::Draft;
-use crate::parser::{Parser, Result, invalid};
+use crate::parser::{Parser, Result, invalid, with_usage};
 
 /// The arguments of a region's first block, where the op around it names them.
 pub type Arguments<'a> = Vec<(Token<'a>, Type)>;
@@ -26,7 +26,7 @@ impl<'a> Parser<'a> {
                 parser.ops_into(entry)?;
             }
             while parser.token.kind == Kind::Label {
-                let block = parser.block_header(region)?;
+                let block = with_usage(parser.block_header(region), "^name(%x: i32):")?;
                 parser.ops_into(block)?;
             }
             if parser.eat("}") { Ok(()) } else { invalid(brace, "this `{` is never closed", "add a `}`") }
@@ -82,7 +82,7 @@ impl<'a> Parser<'a> {
     fn ops_into(&mut self, block: Block) -> Result<()> {
         while !matches!(self.token.kind, Kind::Label | Kind::End) && !self.at("}") {
             let start = self.position();
-            let names = self.result_names()?;
+            let names = with_usage(self.result_names(), "%r = arith.addi %a, %b : i32")?;
             let mut draft = Draft::new(block, start);
             let kind = self.op(&mut draft)?;
             let op = self.finish(kind, draft)?;

@@ -35,7 +35,9 @@ impl Diagnostic {
         Self::new(span, format!("values of type `{text}` are not supported")).help(match text {
             _ if text.starts_with("tensor") => format!("turn tensors into memrefs first: `mlir-opt {BUFFERIZE}`"),
             _ if text.starts_with("vector") => "write a loop over scalars; sluice unrolls it where that pays".into(),
-            _ if text.starts_with("memref") => "use a memref of known rank, and `memref.global` for a table".into(),
+            _ if text.starts_with("memref") => {
+                "use a memref of numbers, of known rank; a table is a `memref.global`".into()
+            }
             _ => "use signless integers such as `i32`, `index`, `f16`, `bf16`, `f32`, `f64`, or memrefs of them".into(),
         })
     }

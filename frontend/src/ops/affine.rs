@@ -1,14 +1,11 @@
 //! The ops of `affine`, but for its loads and stores.
 
-use sluice_ir::{AffineBounds, AffineExpr, AffineMap, AffineParallel, OpKind, REDUCTIONS, Type};
+use sluice_ir::{AffineBounds, AffineExpr, AffineMap, AffineParallel, OpKind, REDUCTIONS, ScalarOp, Type};
 
 use super::Draft;
 use crate::lexer::Kind;
 use crate::parser::{Parser, Result, invalid};
 use crate::scope::ValueUse;
-
-/// The names that some reductions had before 2024.
-const OLD_REDUCTIONS: [(&str, &str); 2] = [("\"maxf\"", "maximumf"), ("\"minf\"", "minimumf")];
 
 impl<'a> Parser<'a> {
     /// `(%dims)[%symbols]`: how many there are of each.
@@ -104,12 +101,9 @@ impl<'a> Parser<'a> {
             self.operands(draft, &[lower_uses, upper_uses].concat(), &Type::Index)?;
             dimensions.push(AffineBounds { lower, upper, step });
         }
-        let reduction = |parser: &mut Self| {
-            if let Some((_, current)) = OLD_REDUCTIONS.iter().find(|(old, _)| parser.at(old)) {
-                parser.token.text = current;
-            }
-            parser.named("a reduction", REDUCTIONS)
-        };
+        // The names before 2024.
+        let names = [REDUCTIONS, &[("maxf", Some(ScalarOp::MaximumF)), ("minf", Some(ScalarOp::MinimumF))]].concat();
+        let reduction = |parser: &mut Self| parser.named("a reduction", &names);
         let reductions = self.after("reduce", |parser| parser.list("()", reduction))?.unwrap_or_default();
         draft.result_types = self.arrow_types()?;
         self.body(draft, indices, OpKind::Yield)?;

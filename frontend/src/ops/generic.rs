@@ -118,7 +118,11 @@ impl<'a> Inherent<'_, 'a> {
         let view = |view| OpKind::View(Box::new(view));
         Ok(match syntax {
             Syntax::Module | Syntax::Function | Syntax::Global => unreachable!("refused inside a function"),
-            Syntax::Constant => match self.required(&["value"], Parser::typed_literal)? {
+            Syntax::LlvmConstant => {
+                let ty = self.draft.result_types.first().cloned().unwrap_or(Type::Index);
+                OpKind::Constant(self.required(&["value"], Parser::literal)?.bits(&ty)?)
+            }
+            Syntax::Constant | Syntax::IndexConstant => match self.required(&["value"], Parser::typed_literal)? {
                 (bits, ty) if self.draft.result_types.first() == Some(&ty) => OpKind::Constant(bits),
                 _ => return self.malformed("value"),
             },
@@ -126,7 +130,12 @@ impl<'a> Inherent<'_, 'a> {
                 self.draft.attributes.discard("value");
                 OpKind::Poison
             }
-            Syntax::Scalar(op) => OpKind::Scalar(self.scalar(op)?),
+            Syntax::Index(ScalarOp::CmpI(_)) => OpKind::Scalar(ScalarOp::CmpI(self.required(&["pred"], |parser| {
+                parser.advance();
+                parser.expect("<").and_then(|()| parser.expect("cmp_predicate"))?;
+                parser.named("a predicate", IntPredicate::NAMED)
+            })?)),
+            Syntax::Scalar(op) | Syntax::Index(op) => OpKind::Scalar(self.scalar(op)?),
             Syntax::Call => OpKind::Call(self.required(&["callee"], Parser::symbol)?.into()),
             Syntax::Return => OpKind::Return,
             Syntax::Br => self.hand_to_edges(&[self.draft.operands.len() as i64]).map(|()| OpKind::Br)?,
@@ -176,6 +185,11 @@ impl<'a> Inherent<'_, 'a> {
             Syntax::GetGlobal => OpKind::GetGlobal(self.required(&["name"], Parser::symbol)?.into()),
             Syntax::Copy => OpKind::Copy,
             Syntax::Dim => OpKind::Dim,
+            Syntax::AssumeAlignment => {
+                self.draft.attributes.discard("alignment");
+                self.draft.result_types = self.parser.func.types(&self.draft.operands).into();
+                view(View::Cast)
+            }
             Syntax::Cast => view(View::Cast),
             Syntax::Subview => view(View::Subview(self.window()?)),
             Syntax::ReinterpretCast => view(View::ReinterpretCast(self.window()?)),

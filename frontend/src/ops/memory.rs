@@ -53,6 +53,17 @@ impl<'a> Parser<'a> {
         Ok(OpKind::Dealloc)
     }
 
+    /// A RAM has no alignment, so this is a cast that changes nothing.
+    pub(super) fn assume_alignment(&mut self, draft: &mut Draft) -> Result<OpKind> {
+        let memref = self.value_use()?;
+        self.expect(",")?;
+        self.count()?;
+        let ty = self.closing_type(draft)?;
+        self.operands(draft, &[memref], &ty)?;
+        draft.result_types.push(ty);
+        Ok(OpKind::View(Box::new(View::Cast)))
+    }
+
     pub(super) fn get_global(&mut self, draft: &mut Draft) -> Result<OpKind> {
         let name = self.symbol()?;
         draft.result_types.push(self.colon_type()?);

@@ -14,9 +14,11 @@ use smallvec::SmallVec;
 
 pub use table::{OLD_SPELLINGS, Syntax, lookup, op_names};
 
+pub use usage::GENERIC_FORM;
+
 use crate::attributes::Dictionary;
 use crate::lexer::{Kind, Token};
-use crate::parser::{Parser, Result, invalid, unsupported};
+use crate::parser::{Parser, Result, invalid, unsupported, with_usage};
 use crate::scope::ValueUse;
 use crate::types::Types;
 
@@ -58,7 +60,9 @@ pub fn unknown_op<T>(name: Token) -> Result<T> {
     let refusal = Diagnostic::unsupported_op(name.span, name.text);
     match nearest_name(name.text, spellings) {
         _ if Diagnostic::lowering_of(name.text).is_some() => unsupported(refusal),
-        Some(nearest) if name.text.contains('.') => unsupported(refusal.help(format!("did you mean `{nearest}`?"))),
+        Some(nearest) if name.text.contains('.') => {
+            unsupported(refusal.label(name.span, format!("did you mean `{nearest}`?")))
+        }
         Some(nearest) => {
             invalid(name.span, format!("there is no op `{}`", name.text), format!("did you mean `{nearest}`?"))
         }
@@ -70,14 +74,11 @@ impl<'a> Parser<'a> {
     /// All that follows the names of an op's results.
     pub fn op(&mut self, draft: &mut Draft) -> Result<OpKind> {
         if self.token.kind == Kind::String {
-            return self.generic(draft);
+            return with_usage(self.generic(draft), GENERIC_FORM);
         }
-        let name = self.take(Kind::Word, "an op")?;
+        let name = with_usage(self.take(Kind::Word, "an op"), "%r = arith.addi %a, %b : i32")?;
         let Some(syntax) = lookup(name.text) else { return unknown_op(name) };
-        let kind = self.custom(syntax, name, draft).map_err(|mut error| {
-            error.diagnostic.help.get_or_insert_with(|| syntax.usage(name.text));
-            error
-        })?;
+        let kind = with_usage(self.custom(syntax, name, draft), syntax.usage(name.text))?;
         self.supported_types(&kind, draft)?;
         Ok(kind)
     }
@@ -93,6 +94,7 @@ impl<'a> Parser<'a> {
                 );
             }
             Syntax::Scalar(op) => return self.scalar(op, draft),
+            Syntax::Index(op) => return self.index_op(op, draft),
             Syntax::Return => return self.exit(draft).map(|()| OpKind::Return),
             Syntax::Yield => return self.exit(draft).map(|()| OpKind::Yield),
             Syntax::AffineApply => return self.affine_value(draft).map(OpKind::AffineApply),
@@ -107,6 +109,9 @@ impl<'a> Parser<'a> {
                 return self.view(syntax, draft);
             }
             Syntax::Constant => Self::constant,
+            Syntax::IndexConstant => Self::index_constant,
+            Syntax::LlvmConstant => Self::llvm_constant,
+            Syntax::AssumeAlignment => Self::assume_alignment,
             Syntax::Poison => Self::poison,
             Syntax::Call => Self::call,
             Syntax::Br => Self::br,

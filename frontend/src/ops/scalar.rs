@@ -21,6 +21,38 @@ impl Parser<'_> {
         Ok(OpKind::Constant(bits))
     }
 
+    pub(super) fn index_constant(&mut self, draft: &mut Draft) -> Result<OpKind> {
+        self.op_attributes(draft)?;
+        draft.result_types.push(Type::Index);
+        Ok(OpKind::Constant(self.literal()?.bits(&Type::Index)?))
+    }
+
+    /// The type after the parentheses is the one that counts.
+    pub(super) fn llvm_constant(&mut self, draft: &mut Draft) -> Result<OpKind> {
+        let literal = self.within("()", |parser| {
+            let literal = parser.literal()?;
+            parser.after(":", Self::ty).map(|_| literal)
+        })?;
+        let ty = self.closing_type(draft)?;
+        let bits = literal.bits(&ty)?;
+        draft.result_types.push(ty);
+        Ok(OpKind::Constant(bits))
+    }
+
+    pub(super) fn index_op(&mut self, op: ScalarOp, draft: &mut Draft) -> Result<OpKind> {
+        let (op, uses, result_type) = match op {
+            ScalarOp::CmpI(_) => {
+                let predicate = self.named("a predicate", IntPredicate::NAMED)?;
+                (ScalarOp::CmpI(predicate), self.within("()", |parser| parser.counted_uses(2))?, Type::BOOL)
+            }
+            _ => (op, self.counted_uses(2)?, Type::Index),
+        };
+        self.operands(draft, uses, &Type::Index)?;
+        self.op_attributes(draft)?;
+        draft.result_types.push(result_type);
+        Ok(OpKind::Scalar(op))
+    }
+
     pub(super) fn poison(&mut self, draft: &mut Draft) -> Result<OpKind> {
         self.op_attributes(draft)?;
         if self.at("<") {

@@ -175,7 +175,7 @@ impl<'a> Parser<'a> {
     pub(super) fn execute_region(&mut self, draft: &mut Draft) -> Result<OpKind> {
         draft.result_types = self.arrow_types()?;
         self.eat("no_inline");
-        self.region(draft, Some(Vec::new()))?;
+        self.body(draft, Vec::new(), OpKind::Yield)?;
         self.op_attributes(draft)?;
         Ok(OpKind::ExecuteRegion)
     }

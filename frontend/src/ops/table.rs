@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
-use sluice_ir::ScalarOp;
+use sluice_ir::{IntPredicate, ScalarOp};
 
 /// Which op a name means. Its inherent attributes come from the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,10 @@ pub enum Syntax {
     Constant,
     Poison,
     Scalar(ScalarOp),
+    /// An op of the `index` dialect, which states no types.
+    Index(ScalarOp),
+    IndexConstant,
+    LlvmConstant,
     Call,
     Return,
     Br,
@@ -47,6 +51,7 @@ pub enum Syntax {
     GetGlobal,
     Copy,
     Dim,
+    AssumeAlignment,
     Cast,
     Subview,
     ReinterpretCast,
@@ -54,7 +59,7 @@ pub enum Syntax {
     ExpandShape,
 }
 
-/// All but the [`ScalarOp`]s.
+/// All but the ops of `arith` and `math` that a [`ScalarOp`] names.
 const OPS: &[(&str, Syntax)] = &[
     ("builtin.module", Syntax::Module),
     ("func.func", Syntax::Function),
@@ -64,6 +69,32 @@ const OPS: &[(&str, Syntax)] = &[
     ("ub.poison", Syntax::Poison),
     ("llvm.mlir.undef", Syntax::Poison),
     ("llvm.mlir.poison", Syntax::Poison),
+    ("llvm.mlir.constant", Syntax::LlvmConstant),
+    ("index.constant", Syntax::IndexConstant),
+    ("index.bool.constant", Syntax::Constant),
+    ("index.casts", Syntax::Scalar(ScalarOp::IndexCast)),
+    ("index.castu", Syntax::Scalar(ScalarOp::IndexCastUI)),
+    ("index.cmp", Syntax::Index(ScalarOp::CmpI(IntPredicate::Eq))),
+    ("index.add", Syntax::Index(ScalarOp::AddI)),
+    ("index.sub", Syntax::Index(ScalarOp::SubI)),
+    ("index.mul", Syntax::Index(ScalarOp::MulI)),
+    ("index.divs", Syntax::Index(ScalarOp::DivSI)),
+    ("index.divu", Syntax::Index(ScalarOp::DivUI)),
+    ("index.ceildivs", Syntax::Index(ScalarOp::CeilDivSI)),
+    ("index.ceildivu", Syntax::Index(ScalarOp::CeilDivUI)),
+    ("index.floordivs", Syntax::Index(ScalarOp::FloorDivSI)),
+    ("index.rems", Syntax::Index(ScalarOp::RemSI)),
+    ("index.remu", Syntax::Index(ScalarOp::RemUI)),
+    ("index.maxs", Syntax::Index(ScalarOp::MaxSI)),
+    ("index.maxu", Syntax::Index(ScalarOp::MaxUI)),
+    ("index.mins", Syntax::Index(ScalarOp::MinSI)),
+    ("index.minu", Syntax::Index(ScalarOp::MinUI)),
+    ("index.shl", Syntax::Index(ScalarOp::ShLI)),
+    ("index.shrs", Syntax::Index(ScalarOp::ShRSI)),
+    ("index.shru", Syntax::Index(ScalarOp::ShRUI)),
+    ("index.and", Syntax::Index(ScalarOp::AndI)),
+    ("index.or", Syntax::Index(ScalarOp::OrI)),
+    ("index.xor", Syntax::Index(ScalarOp::XOrI)),
     ("cf.br", Syntax::Br),
     ("cf.cond_br", Syntax::CondBr),
     ("cf.switch", Syntax::Switch),
@@ -91,6 +122,9 @@ const OPS: &[(&str, Syntax)] = &[
     ("memref.get_global", Syntax::GetGlobal),
     ("memref.alloc", Syntax::Alloc),
     ("memref.alloca", Syntax::Alloca),
+    ("memref.alloca_scope", Syntax::ExecuteRegion),
+    ("memref.alloca_scope.return", Syntax::Yield),
+    ("memref.assume_alignment", Syntax::AssumeAlignment),
     ("memref.dealloc", Syntax::Dealloc),
     ("memref.load", Syntax::Load),
     ("memref.store", Syntax::Store),

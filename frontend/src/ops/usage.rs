@@ -1,16 +1,25 @@
 //! An example of each op's syntax, to show beside a syntax error.
 
+use std::fmt::{Display, from_fn};
+
 use sluice_ir::{ScalarOp, Signature};
 
 use super::Syntax;
 
+pub const GENERIC_FORM: &str = "%r = \"dialect.op\"(%a) {name = 1} : (i32) -> i32";
+
 impl Syntax {
-    /// What to do about a syntax error in this op.
-    pub(super) fn usage(self, name: &str) -> String {
+    /// An example of the op, which is called `name`.
+    pub(super) fn usage(self, name: &str) -> impl Display {
         let (results, rest) = match self {
             Self::Module | Self::Function | Self::Global | Self::LoadIf | Self::StoreIf => ("", " ..."),
             Self::Scalar(op) => scalar_usage(op),
             Self::Constant => ("%c = ", " 1 : i32"),
+            Self::Index(ScalarOp::CmpI(_)) => ("%r = ", " slt(%a, %b)"),
+            Self::Index(_) => ("%r = ", " %a, %b"),
+            Self::IndexConstant => ("%c = ", " 1"),
+            Self::LlvmConstant => ("%c = ", "(1 : i32) : i32"),
+            Self::AssumeAlignment => ("%B = ", " %A, 64 : memref<16xi32>"),
             Self::Poison => ("%p = ", " : i32"),
             Self::Call => ("%r = ", " @f(%a) : (i32) -> i32"),
             Self::Return | Self::Yield => ("", " %a, %b : i32, f32"),
@@ -47,7 +56,7 @@ impl Syntax {
             Self::CollapseShape => ("%B = ", " %A [[0, 1]] : memref<4x4xi32> into memref<16xi32>"),
             Self::ExpandShape => ("%B = ", " %A [[0, 1]] output_shape [4, 4] : memref<16xi32> into memref<4x4xi32>"),
         };
-        format!("the op is written like `{results}{name}{rest}`")
+        from_fn(move |f| write!(f, "{results}{name}{rest}"))
     }
 }
 

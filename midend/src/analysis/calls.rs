@@ -28,6 +28,9 @@ impl CallGraph {
         let positions = functions.iter().enumerate().map(|(position, func)| (func.name.clone(), position)).collect();
         let mut graph = Self { positions, nodes: vec![Node::default(); functions.len()], bottom_up: Vec::new() };
         for (caller, func) in functions.iter().enumerate() {
+            for name in func.unread.iter().flat_map(|unread| &unread.mentions) {
+                graph.position(name).into_iter().for_each(|mentioned| graph.nodes[mentioned].escapes = true);
+            }
             for op in func.known_ops() {
                 if let Some(callee) = graph.callee(func, op) {
                     graph.nodes[caller].calls.push((op, callee));

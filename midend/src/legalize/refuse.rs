@@ -7,9 +7,7 @@ pub(super) fn refuse_unsupported(func: &Function) -> Result<()> {
     let ops = func.walk(func.body());
     for &op in &ops {
         if let OpKind::Unknown(unknown) = func.kind(op) {
-            let dialect = unknown.name.split('.').next().unwrap_or_default();
-            let message = format!("`{}` has no circuit: sluice does not know what it does", unknown.name);
-            return Err(Diagnostic::new(func[op].span, message).help(way_out(dialect)));
+            return Err(Diagnostic::unsupported_op(func[op].span, &unknown.name));
         }
     }
     let mut values = func.arguments(func.entry()).iter().chain(ops.iter().flat_map(|&op| func.results(op)));
@@ -18,27 +16,9 @@ pub(super) fn refuse_unsupported(func: &Function) -> Result<()> {
 }
 
 fn check_type(ty: &Type, span: Span) -> Result<()> {
-    let element = ty.as_memref().map_or(ty, |memref| &memref.element);
-    let text = match element {
-        Type::Opaque(text) => text,
-        Type::MemRef(_) => "memref of memrefs",
-        Type::Int(0) => "i0",
-        _ => return Ok(()),
-    };
-    let help = match text.split('<').next() {
-        Some(kind @ ("tensor" | "vector")) => way_out(kind),
-        _ => "use integers, `index`, `f16`, `bf16`, `f32`, `f64`, and ranked memrefs of those",
-    };
-    Err(Diagnostic::new(span, format!("the type `{text}` has no circuit")).help(help))
-}
-
-fn way_out(dialect: &str) -> &'static str {
-    match dialect {
-        "linalg" | "tensor" | "bufferization" => {
-            "lower it first: mlir-opt --one-shot-bufferize=\"bufferize-function-boundaries \
-             function-boundary-type-conversion=identity-layout-map\" --convert-linalg-to-affine-loops"
-        }
-        "vector" => "sluice unrolls loops itself: compile the kernel as it was before it was vectorised",
-        _ => "write it with ops of `arith`, `math`, `cf`, `scf`, `affine` and `memref`",
+    match ty.as_memref().map_or(ty, |memref| &memref.element) {
+        element @ Type::Opaque(_) => Err(Diagnostic::unsupported_type(span, element)),
+        Type::MemRef(_) => Err(Diagnostic::unsupported_type(span, ty)),
+        _ => Ok(()),
     }
 }

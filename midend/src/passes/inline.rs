@@ -113,6 +113,9 @@ impl<'m> Inliner<'m> {
             }
             for &(call, callee) in self.graph.calls(caller) {
                 let called = &self.functions[callee];
+                if let Some(unread) = &called.unread {
+                    return Err(unread.refusal.clone().label(func[call].span, "reached through this call"));
+                }
                 if !called.has_body() {
                     return Err(Diagnostic::new(
                         func[call].span,

@@ -139,8 +139,7 @@ impl<'i, 'm> Machine<'i, 'm> {
                 Slot::MemRef(self.memref(op, operands[0])?.view(view, &parameters, ty, func[op].span)?)
             }
             OpKind::Unknown(unknown) => {
-                let stop = self.unsupported(op, &format!("`{}`, an op that sluice does not know", unknown.name));
-                return Err(stop.help("lower it to the func, arith, math, cf, scf, affine and memref dialects"));
+                return Err(Stop::unsupported(crate::Diagnostic::unsupported_op(self.span(op), &unknown.name)));
             }
             control => unreachable!("{control:?} moves control"),
         };

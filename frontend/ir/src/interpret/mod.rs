@@ -92,6 +92,7 @@ impl<'m> Interpreter<'m> {
     fn definition(&self, name: &str, span: Span) -> Result<&'m Function, Stop> {
         match self.functions.get(name) {
             Some(function) if function.has_body() => Ok(function),
+            Some(Function { unread: Some(unread), .. }) => Err(Stop::unsupported(unread.refusal.clone())),
             Some(_) => Err(Stop::new(StopKind::Unsupported, span, format!("`@{name}` has no body to run"))
                 .help("define the function in this file")),
             None => Err(Stop::new(StopKind::Unsupported, span, format!("there is no function `@{name}`"))),

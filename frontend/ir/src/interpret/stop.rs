@@ -32,6 +32,10 @@ impl Stop {
         Self { kind, diagnostic: Box::new(Diagnostic::new(span, message)) }
     }
 
+    pub(super) fn unsupported(diagnostic: Diagnostic) -> Self {
+        Self { kind: StopKind::Unsupported, diagnostic: Box::new(diagnostic) }
+    }
+
     pub(super) fn help(mut self, text: impl Into<String>) -> Self {
         self.diagnostic.help = Some(text.into());
         self

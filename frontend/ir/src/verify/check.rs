@@ -37,6 +37,7 @@ impl<'f> Check<'f> {
     /// An error whose sentence starts with the op's name.
     pub fn error(&self, problem: impl Display) -> Diagnostic {
         Diagnostic::new(self.span(), format!("`{}` {problem}", self.func.op_name(self.op)))
+            .help("compare it with the op's description at mlir.llvm.org/docs/Dialects")
     }
 
     pub fn require(&self, holds: bool, problem: impl Display) -> Result<()> {
