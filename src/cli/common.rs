@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use sluice_hls::data::{self, Inputs};
-use sluice_hls::ir::interpret::{DEFAULT_STEP_LIMIT, Data, Outcome};
+use sluice_hls::ir::interpret::{DEFAULT_STEP_LIMIT, Data, Draw, Interpreter, Outcome};
 use sluice_hls::{Config, Error, Kernel, Result, Source};
 
 use super::files;
-use super::progress::Timings;
+use super::progress::{Progress, Timings};
 
 /// The seed of the data of a run that has none of its own.
 const DEFAULT_SEED: u64 = 1;
@@ -84,11 +84,26 @@ impl DataFlags {
         self.seed.unwrap_or(DEFAULT_SEED)
     }
 
-    /// The arguments in the files, or else seeded ones.
-    pub fn arguments(&self, kernel: &Kernel) -> Result<Vec<Data>> {
-        if self.input.is_empty() && !kernel.signature.arguments.is_empty() {
-            return Ok(kernel.draw(self.seed(), self.max_steps)?.arguments);
+    /// The arguments in the files, or else seeded ones, with what the interpreter makes of them.
+    pub fn interpret(&self, kernel: &Kernel, timings: Timings) -> Result<Draw> {
+        if self.is_drawn(kernel) {
+            let progress = Progress::new("drawing data", None);
+            progress.show();
+            return timings.time("interpret", || kernel.draw(self.seed(), self.max_steps));
         }
+        let arguments = timings.time("data", || self.read(kernel))?;
+        let progress = Progress::new("interpreting", Some("ops"));
+        let report = |steps| progress.set(steps);
+        let mut interpreter = Interpreter::new(&kernel.module).with_step_limit(self.max_steps).with_progress(&report);
+        let outcome = timings.time("interpret", || interpreter.call(&kernel.top, &arguments));
+        Ok(Draw { outcome: outcome.map_err(|stop| kernel.stop_error(stop))?, arguments })
+    }
+
+    fn is_drawn(&self, kernel: &Kernel) -> bool {
+        self.input.is_empty() && !kernel.signature.arguments.is_empty()
+    }
+
+    fn read(&self, kernel: &Kernel) -> Result<Vec<Data>> {
         let mut inputs = Inputs::new(kernel);
         for path in &self.input {
             let (format, path) = Format::of(path);

@@ -38,7 +38,9 @@ impl Progress {
         self.bar.get_or_init(|| {
             let style = ProgressStyle::with_template(&self.template).expect("a valid template");
             let bar = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
-            bar.enable_steady_tick(TICK);
+            if !bar.is_hidden() {
+                bar.enable_steady_tick(TICK);
+            }
             bar
         })
     }

@@ -1,11 +1,9 @@
 //! `sluice run`.
 
 use clap::Args;
-use sluice_hls::ir::interpret::Interpreter;
 use sluice_hls::{Result, data};
 
 use super::common::{DataFlags, KernelFlags, ResultFlags};
-use super::progress::Progress;
 use super::{files, usage_error};
 
 const EXAMPLES: &str = "\
@@ -31,13 +29,7 @@ impl Run {
         if !self.data.is_given() && !kernel.signature.arguments.is_empty() {
             usage_error("the kernel takes arguments: give them with `--input FILE`, or draw them with `--seed N`");
         }
-        let arguments = timings.time("data", || self.data.arguments(&kernel))?;
-        let outcome = timings.time("interpret", || {
-            let progress = Progress::new("interpreting", Some("ops"));
-            let report = |steps| progress.set(steps);
-            let interpreter = Interpreter::new(&kernel.module).with_step_limit(self.data.max_steps);
-            interpreter.with_progress(&report).call(&kernel.top, &arguments).map_err(|stop| kernel.stop_error(stop))
-        })?;
+        let outcome = self.data.interpret(&kernel, timings)?.outcome;
         if self.results.output.is_empty() {
             files::write(None, data::to_json(&kernel.signature, &outcome))
         } else {

@@ -12,7 +12,7 @@ use crate::{AffineBounds, Bits, Block, Op, OpKind, Span, Value, limits};
 const STEPS_BETWEEN_REPORTS: u64 = 1 << 20;
 
 /// The values of one index of a loop.
-struct Range {
+pub(super) struct Range {
     lower: Bits,
     upper: Bits,
     step: Bits,
@@ -244,7 +244,8 @@ impl Machine<'_, '_> {
         let body = self.body(op);
         let (indices, carried) = func.arguments(body).split_at(ranges.len());
         for (&index, range) in indices.iter().zip(ranges) {
-            self.frame.slots[index] = Slot::Scalar(range.lower);
+            self.frame.slots[index] = Slot::Scalar(range.lower.clone());
+            self.frame.ranges.push(range);
         }
         self.receive(if carried.is_empty() { results } else { carried });
         Ok(self.first_op(body))
@@ -252,9 +253,12 @@ impl Machine<'_, '_> {
 
     /// Counts the indices on like an odometer. The values in flight are those that the loop carries.
     fn next_iteration(&mut self, op: Op) -> Result<Op, Stop> {
-        let (ranges, body) = (self.ranges(op)?, self.body(op));
-        let (indices, carried) = self.frame.func.arguments(body).split_at(ranges.len());
-        for (&index, range) in indices.iter().zip(&ranges).rev() {
+        let body = self.body(op);
+        let arguments = self.frame.func.arguments(body);
+        let (indices, carried) = arguments.split_at(arguments.len() - self.in_flight.len());
+        let outer = self.frame.ranges.len() - indices.len();
+        for (position, &index) in indices.iter().enumerate().rev() {
+            let range = &self.frame.ranges[outer + position];
             let current = self.decisive(op, index, "a loop's bounds")?;
             let next = current.add(&range.step);
             if range.less(&next, current) {
@@ -268,6 +272,7 @@ impl Machine<'_, '_> {
             }
             self.frame.slots[index] = Slot::Scalar(range.lower.clone());
         }
+        self.frame.ranges.truncate(outer);
         Ok(self.leave(op))
     }
 }

@@ -3,6 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
+use super::control::Range;
 use super::memory::{Cell, Root, Storage, Taint};
 use super::view::{MemRef, extent};
 use super::{Array, Interpreter, Stop, StopKind};
@@ -21,11 +22,13 @@ pub(super) type Indices = SmallVec<[i64; 4]>;
 pub(super) struct Frame<'m> {
     pub func: &'m Function,
     pub slots: SecondaryMap<Value, Slot>,
+    /// For each counted loop that is running, the innermost last, the range of each of its indices.
+    pub ranges: Vec<Range>,
 }
 
 impl<'m> Frame<'m> {
     pub fn new(func: &'m Function) -> Self {
-        Self { func, slots: SecondaryMap::with_default(Slot::Scalar(Bits::from_bool(false))) }
+        Self { func, slots: SecondaryMap::with_default(Slot::Scalar(Bits::from_bool(false))), ranges: Vec::new() }
     }
 }
 
@@ -90,9 +93,14 @@ impl<'i, 'm> Machine<'i, 'm> {
     pub fn apply(&self, op: Op, map: &AffineMap, operands: &[Value]) -> Result<Indices, Stop> {
         let operands = self.indices(op, &operands[..map.operand_count()])?;
         let (dims, symbols) = operands.split_at(map.dims as usize);
-        map.results.iter().map(|result| result.evaluate(dims, symbols)).collect::<Option<_>>().ok_or_else(|| {
+        let undefined = || {
             Stop::new(StopKind::Arithmetic, self.span(op), "an affine expression has a divisor that is not positive")
-        })
+        };
+        let mut values = Indices::new();
+        for result in &map.results {
+            values.push(result.evaluate(dims, symbols).ok_or_else(undefined)?);
+        }
+        Ok(values)
     }
 
     #[inline]
@@ -165,16 +173,19 @@ impl<'i, 'm> Machine<'i, 'm> {
             };
             return Ok(());
         }
-        let mut inputs = SmallVec::<[Bits; 3]>::new();
-        for &operand in operands {
-            match &slots[operand] {
-                Slot::Scalar(bits) => inputs.push(bits.clone()),
-                _ => return self.tainted_scalar(op, scalar, operands, results),
+        let (from, to) = (func.ty(operands[0]), func.ty(results[0]));
+        let input = |position: usize| operands.get(position).map(|&operand| &slots[operand]);
+        let outputs = match (input(0), input(1), input(2)) {
+            (Some(Slot::Scalar(a)), None, _) => scalar.evaluate(std::slice::from_ref(a), from, to),
+            (Some(Slot::Scalar(a)), Some(Slot::Scalar(b)), None) => scalar.evaluate(&[a.clone(), b.clone()], from, to),
+            (Some(Slot::Scalar(a)), Some(Slot::Scalar(b)), Some(Slot::Scalar(c))) => {
+                scalar.evaluate(&[a.clone(), b.clone(), c.clone()], from, to)
             }
-        }
-        let outputs = scalar.evaluate(&inputs, func.ty(operands[0]), func.ty(results[0]));
-        for (&result, bits) in results.iter().zip(outputs.map_err(|cause| self.undefined(op, cause))?) {
-            self.frame.slots[result] = Slot::Scalar(bits);
+            _ => return self.tainted_scalar(op, scalar, operands, results),
+        };
+        let outputs = outputs.as_ref().map_err(|&cause| self.undefined(op, cause))?;
+        for (position, &result) in results.iter().enumerate() {
+            self.frame.slots[result] = Slot::Scalar(outputs[position].clone());
         }
         Ok(())
     }
