@@ -1,12 +1,14 @@
 //! Analyses and passes on the IR, from MLIR as users write it to a CFG in maximal SSA.
 
 pub mod analysis;
+pub mod dataflow;
 pub mod dependence;
 pub mod legalize;
 mod options;
 pub mod passes;
 mod pipeline;
 mod registry;
+pub mod rewrite;
 pub mod ssa;
 mod streams;
 pub mod structure;

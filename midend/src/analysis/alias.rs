@@ -14,6 +14,7 @@ use super::forwarded_to;
 pub struct Aliases {
     roots: FxHashMap<Value, SmallVec<[Value; 4]>>,
     memories: FxHashMap<Value, Memory>,
+    globals: FxHashMap<Box<str>, Value>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -24,9 +25,12 @@ struct Memory {
     volatile: bool,
 }
 
+/// What a root names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Storage {
+pub enum Storage {
+    /// An allocation of this function.
     Allocation,
+    /// A global.
     Global,
     /// An argument that is a RAM of its own.
     Separate,
@@ -46,12 +50,13 @@ impl Aliases {
         if !func.has_body() {
             return aliases;
         }
-        let mut globals = FxHashMap::<&str, Value>::default();
         let mut pending = Vec::new();
         for value in sources(func) {
             let kind = func.defining_op(value).map(|op| func.kind(op));
             let (root, storage) = match kind {
-                Some(OpKind::GetGlobal(symbol)) => (*globals.entry(symbol).or_insert(value), Storage::Global),
+                Some(OpKind::GetGlobal(symbol)) => {
+                    (*aliases.globals.entry(symbol.clone()).or_insert(value), Storage::Global)
+                }
                 Some(kind) if kind.effects().allocates => (value, Storage::Allocation),
                 None if func.defining_block(value) == func.entry() => {
                     (value, if func.separate_arguments { Storage::Separate } else { Storage::Shared })
@@ -91,7 +96,18 @@ impl Aliases {
         self.memories.get(&root).is_some_and(|memory| memory.storage == Storage::Allocation && !memory.escapes)
     }
 
-    fn roots_overlap(&self, a: Value, b: Value) -> bool {
+    /// What a root names.
+    pub fn storage(&self, root: Value) -> Storage {
+        self.memories[&root].storage
+    }
+
+    /// The root of a global that the function uses.
+    pub fn global(&self, symbol: &str) -> Option<Value> {
+        self.globals.get(symbol).copied()
+    }
+
+    /// Whether two roots can share an element.
+    pub fn roots_overlap(&self, a: Value, b: Value) -> bool {
         use Storage::*;
         a == b
             || match (self.memories[&a].storage, self.memories[&b].storage) {

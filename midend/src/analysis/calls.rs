@@ -67,9 +67,14 @@ impl CallGraph {
         &self.nodes[callee].callers
     }
 
+    /// Whether an unknown op names the function, or holds a call of it.
+    pub fn escapes(&self, callee: usize) -> bool {
+        self.nodes[callee].escapes
+    }
+
     /// Whether a call or an unknown op refers to the function.
     pub fn is_referenced(&self, callee: usize) -> bool {
-        self.nodes[callee].escapes || !self.callers(callee).is_empty()
+        self.escapes(callee) || !self.callers(callee).is_empty()
     }
 
     /// Whether the [`callers`](Self::callers) are the only ways into the function. A public function has others,

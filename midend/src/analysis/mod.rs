@@ -2,13 +2,15 @@
 
 mod alias;
 mod calls;
+mod dominance;
 mod frontier;
 mod junction;
 mod liveness;
 mod loop_tree;
 
-pub use alias::Aliases;
+pub use alias::{Aliases, Storage};
 pub use calls::CallGraph;
+pub use dominance::Dominance;
 pub use frontier::DominanceFrontiers;
 pub use junction::{Junction, forwarded_to};
 pub use liveness::Liveness;

@@ -1,13 +1,23 @@
 //! The general passes. Each says whether it changed anything; it may remove a stop of the program, but adds none.
 
+mod canonicalize;
+mod cse;
 mod dce;
 mod inline;
 mod lower_to_cf;
+mod mem2reg;
+mod memory;
+mod sccp;
 mod simplify_cfg;
 mod split_sums;
 
+pub use canonicalize::{canonicalize, canonicalize_nested};
+pub use cse::cse;
 pub use dce::dce;
 pub use inline::{inline, inline_calls};
 pub use lower_to_cf::{lower_region_op, lower_to_cf, sort_blocks};
+pub use mem2reg::mem2reg;
+pub use memory::{forward_stores, forward_stores_across_calls};
+pub use sccp::{sccp, sccp_across_calls};
 pub use simplify_cfg::{merge_returns, remove_unreachable_blocks, simplify_cfg};
 pub use split_sums::split_sums;

@@ -19,12 +19,6 @@ pub fn simplify_cfg(func: &mut Function) -> bool {
     changed
 }
 
-/// Drops the blocks of the function's body that its entry does not reach.
-pub fn remove_unreachable_blocks(func: &mut Function) {
-    let cfg = Cfg::new(func, func.body());
-    func.retain_blocks(func.body(), |block| cfg.is_reachable(block));
-}
-
 /// Makes all the returns of the function branch to one.
 pub fn merge_returns(func: &mut Function) -> bool {
     let ends = func.blocks(func.body()).iter().map(|&block| func.terminator(block));
@@ -42,8 +36,19 @@ pub fn merge_returns(func: &mut Function) -> bool {
     true
 }
 
+/// Erases the blocks that no path from the entry of their region reaches.
+pub fn remove_unreachable_blocks(func: &mut Function) -> bool {
+    let mut changed = false;
+    for region in func.branching_regions() {
+        let cfg = Cfg::new(func, region);
+        changed |= cfg.reverse_postorder().len() < func.blocks(region).len();
+        func.retain_blocks(region, |block| cfg.is_reachable(block));
+    }
+    changed
+}
+
 /// Replaces a terminator by a plain branch.
-pub(crate) fn replace_by_br(func: &mut Function, end: Op, target: Block, operands: &[Value]) {
+pub(super) fn replace_by_br(func: &mut Function, end: Op, target: Block, operands: &[Value]) {
     Builder::before(func, end).br(target, operands);
     func.erase_op(end);
 }

@@ -153,6 +153,17 @@ impl IntPredicate {
 }
 
 impl ScalarOp {
+    /// The op that gives the same bits with its two operands swapped, if there is one.
+    pub fn commuted(self) -> Option<Self> {
+        use ScalarOp::*;
+        match self {
+            AddI | MulI | AndI | OrI | XOrI | MinSI | MinUI | MaxSI | MaxUI | AddF | MulF => Some(self),
+            AddUIExtended | MulSIExtended | MulUIExtended => Some(self),
+            CmpI(predicate) => Some(CmpI(predicate.swapped())),
+            _ => None,
+        }
+    }
+
     /// Whether a zero second operand stops the program.
     pub fn is_integer_division(self) -> bool {
         use ScalarOp::*;

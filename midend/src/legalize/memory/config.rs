@@ -10,17 +10,12 @@ use crate::{MemoryOptions, Options};
 const MOST_BANKS: u32 = 1024;
 
 /// Fills the `memory_traits` of every function from the configuration.
-pub fn configure_memories(module: &mut Module, options: &Options) -> Result<()> {
-    if options.memories.is_empty() {
-        return Ok(());
-    }
-    check_settings(module, options)?;
+pub fn configure_memories(module: &mut Module, options: &Options) {
     for func in module.functions.iter_mut().filter(|func| func.has_body()) {
         for (root, name) in named_roots(func) {
             func.memory_traits.extend(options.memories.get(&name).map(|settings| (root, settings.traits())));
         }
     }
-    Ok(())
 }
 
 /// A setting that is refused.
