@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use sluice_hls::data::{self, Inputs};
 use sluice_hls::ir::interpret::{DEFAULT_STEP_LIMIT, Data, Draw, Interpreter, Outcome};
-use sluice_hls::{Config, Error, Kernel, Result, Source};
+use sluice_hls::{Compiled, Config, Error, Kernel, Result, Source};
 
 use super::files;
 use super::progress::{Progress, Timings};
@@ -63,6 +63,32 @@ impl KernelFlags {
 }
 
 #[derive(Args)]
+pub struct CircuitFlags {
+    #[command(flatten)]
+    kernel: KernelFlags,
+    /// -O0 is the plain block-by-block lowering; -O1 to -O3 all give the fastest circuit
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=3))]
+    level: u8,
+}
+
+impl CircuitFlags {
+    pub fn load(&self) -> Result<Kernel> {
+        self.kernel.load(self.level > 0)
+    }
+
+    pub fn timings(&self) -> Timings {
+        self.kernel.timings()
+    }
+
+    pub fn compile(&self, kernel: &Kernel) -> Result<Compiled> {
+        let lowered = self.timings().time("midend", || kernel.lower())?;
+        let graph = self.timings().time("handshake", || kernel.graph(&lowered))?;
+        let design = self.timings().time("netlist", || kernel.design(&graph))?;
+        Ok(Compiled { lowered, graph, design })
+    }
+}
+
+#[derive(Args)]
 pub struct DataFlags {
     /// The arguments: JSON or .npz keyed by name, or one of them as NAME.npy or NAME=FILE.npy; may be repeated
     #[arg(short, long, value_name = "FILE")]
@@ -82,6 +108,11 @@ impl DataFlags {
 
     pub fn seed(&self) -> u64 {
         self.seed.unwrap_or(DEFAULT_SEED)
+    }
+
+    /// Says, for the end of a sentence, if the arguments are not the user's own.
+    pub fn describe(&self, kernel: &Kernel) -> String {
+        if self.is_drawn(kernel) { format!(" on seeded data (--seed {})", self.seed()) } else { String::new() }
     }
 
     /// The arguments in the files, or else seeded ones, with what the interpreter makes of them.

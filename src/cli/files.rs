@@ -95,7 +95,7 @@ impl Write for Output {
     }
 }
 
-fn write_error(name: &str, cause: &io::Error) -> Error {
+pub fn write_error(name: impl std::fmt::Display, cause: &io::Error) -> Error {
     Error::new(format!("cannot write {name}: {cause}"))
 }
 

@@ -1,11 +1,14 @@
 //! The command line: one file for each command, with its flags.
 
 mod common;
+mod compile;
 mod files;
 mod interrupt;
 mod opt;
 mod progress;
 mod run;
+mod sim;
+mod simulation;
 
 use std::process::ExitCode;
 
@@ -30,7 +33,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Compile(compile::Compile),
     Run(run::Run),
+    Sim(sim::Sim),
     Opt(opt::Opt),
     /// Print the JSON Schema of the configuration file
     Schema,
@@ -54,7 +59,9 @@ pub fn main() -> ExitCode {
 impl Command {
     fn execute(self) -> Result<()> {
         match self {
+            Self::Compile(compile) => compile.execute(),
             Self::Run(run) => run.execute(),
+            Self::Sim(sim) => sim.execute(),
             Self::Opt(opt) => opt.execute(),
             Self::Schema => files::write(None, Config::schema()),
             Self::Completions { shell } => {

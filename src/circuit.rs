@@ -1,0 +1,61 @@
+//! The stages from a kernel to its circuit.
+
+use sluice_handshake::Graph;
+use sluice_midend::{Goal, Lowered};
+use sluice_rtl_emit::Design;
+
+use crate::{Config, Kernel, Result, Source};
+
+/// A kernel's circuit, with the stages on the way to it.
+pub struct Compiled {
+    /// The CFG in maximal SSA.
+    pub lowered: Lowered,
+    /// The handshake dataflow graph.
+    pub graph: Graph,
+    /// The netlist and its ports.
+    pub design: Design,
+}
+
+/// Compiles MLIR text.
+pub fn compile(source: impl Into<Source>, config: &Config) -> Result<Compiled> {
+    Kernel::parse(source, config)?.compile()
+}
+
+impl Compiled {
+    /// The self-contained SystemVerilog file.
+    pub fn systemverilog(&self) -> String {
+        self.design.circuit.to_systemverilog()
+    }
+}
+
+impl Kernel {
+    /// Runs [`lower`](Self::lower), [`graph`](Self::graph) and [`design`](Self::design).
+    pub fn compile(&self) -> Result<Compiled> {
+        let lowered = self.lower()?;
+        let graph = self.graph(&lowered)?;
+        Ok(Compiled { design: self.design(&graph)?, lowered, graph })
+    }
+
+    /// The midend: one function over flat memories, optimised, as a CFG in maximal SSA.
+    pub fn lower(&self) -> Result<Lowered> {
+        sluice_midend::compile(&self.module, &self.top, &self.config.options).map_err(|fault| self.source.error(fault))
+    }
+
+    /// The handshake graph of a lowered kernel.
+    pub fn graph(&self, lowered: &Lowered) -> Result<Graph> {
+        let options = &self.config.options;
+        let options = sluice_handshake::Options {
+            optimize: options.optimize,
+            clock: options.clock,
+            prefer_area: options.goal == Goal::Area,
+        };
+        sluice_handshake::lower(&lowered.module, &lowered.interface, &lowered.facts, &options)
+            .map_err(|fault| self.source.error(fault))
+    }
+
+    /// The netlist of a graph.
+    pub fn design(&self, graph: &Graph) -> Result<Design> {
+        let source = sluice_rtl_emit::Source { name: self.source.file_name(), text: self.source.text() };
+        sluice_rtl_emit::build(graph, &source).map_err(|fault| self.source.error(fault))
+    }
+}

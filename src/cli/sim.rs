@@ -1,0 +1,129 @@
+//! `sluice sim`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use sluice_hls::rtl::sim::{Cycle, Observer, Outcome, Vcd};
+use sluice_hls::rtl::testbench::{self, Testbench};
+use sluice_hls::{Compiled, Drift, Error, Expectation, Kernel, Result, Verdict, data};
+
+use super::common::{CircuitFlags, ResultFlags};
+use super::files::{self, Output};
+use super::interrupt;
+use super::progress::Progress;
+use super::simulation::SimulationFlags;
+
+const EXAMPLES: &str = "\
+Examples:
+  sluice sim fir.mlir                                 on seeded data
+  sluice sim fir.mlir --input input.json --vcd fir.vcd
+  sluice sim fir.mlir --simulator verilator --keep bench/";
+
+/// Compile, simulate, and compare with the interpreter
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Sim {
+    #[command(flatten)]
+    circuit: CircuitFlags,
+    #[command(flatten)]
+    simulation: SimulationFlags,
+    /// Where the circuit runs; all count the same cycles
+    #[arg(long, value_name = "NAME", default_value = "builtin")]
+    simulator: Simulator,
+    /// Write the waveforms, under the source's names
+    #[arg(long, value_name = "FILE")]
+    vcd: Option<PathBuf>,
+    /// Leave the design, a self-checking testbench and its data in this folder
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+    /// Print the circuit's results, with `cycles` and `matches`, as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    results: ResultFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Simulator {
+    Builtin,
+    Verilator,
+    Icarus,
+}
+
+impl Sim {
+    pub fn execute(self) -> Result<()> {
+        let (kernel, timings) = (self.circuit.load()?, self.circuit.timings());
+        let compiled = self.circuit.compile(&kernel)?;
+        let expectation = self.simulation.expect(&kernel, &compiled, timings)?;
+        let seen = timings.time("simulate", || self.simulate(&kernel, &compiled, &expectation))?;
+        let verdict = expectation.judge(&compiled, &seen);
+        if verdict.matches() {
+            self.results.write(&kernel, &verdict.outcome)?;
+        }
+        files::write(None, if self.json { json(&kernel, &verdict) } else { self.text(&kernel, &verdict) })?;
+        verdict.check(&kernel)
+    }
+
+    fn simulate(&self, kernel: &Kernel, compiled: &Compiled, expectation: &Expectation) -> Result<Outcome> {
+        let outside = match self.simulator {
+            Simulator::Builtin => None,
+            Simulator::Verilator => Some(testbench::Simulator::Verilator),
+            Simulator::Icarus => Some(testbench::Simulator::Icarus),
+        };
+        if outside.is_none() && self.keep.is_none() {
+            return self.built_in(kernel, compiled, expectation);
+        }
+        let calls = [expectation.testbench_call(compiled)];
+        let testbench = Testbench { design: &compiled.design, calls: &calls, cycle_limit: self.simulation.max_cycles };
+        if let Some(folder) = &self.keep {
+            testbench.write(folder).map_err(|cause| files::write_error(folder.display(), &cause))?;
+        }
+        match outside {
+            None => self.built_in(kernel, compiled, expectation),
+            Some(simulator) => {
+                let outcome = run_outside(&testbench, simulator)?;
+                // Every simulator sees the same cycles, so the waveforms can come from the one that knows the names.
+                self.vcd.as_ref().map(|_| self.built_in(kernel, compiled, expectation)).transpose()?;
+                Ok(outcome)
+            }
+        }
+    }
+
+    fn built_in(&self, kernel: &Kernel, compiled: &Compiled, expectation: &Expectation) -> Result<Outcome> {
+        let Some(path) = &self.vcd else { return self.simulation.run(kernel, compiled, expectation, ()) };
+        let mut output = Output::create(path)?;
+        let mut vcd = Vcd::new(&mut output, &compiled.design.circuit);
+        let seen = self.simulation.run(kernel, compiled, expectation, |cycle: &Cycle| vcd.observe(cycle));
+        // The waveforms of a call that failed are the ones most wanted.
+        let written = vcd.finish();
+        output.commit(written).and(seen)
+    }
+
+    fn text(&self, kernel: &Kernel, verdict: &Verdict) -> String {
+        let outcome = if verdict.matches() { "matches" } else { "DIFFERS from" };
+        let data = self.simulation.data.describe(kernel);
+        let mut text = format!("{}: the circuit {outcome} the interpreter{data}\n", kernel.top);
+        if let Some(Drift { values: values @ 1.., ulps }) = verdict.drift {
+            text += &format!("fastmath: {values} of the values differ from the source's, by at most {ulps} ulp\n");
+        }
+        text + &format!("cycles: {}\n", verdict.cycles)
+    }
+}
+
+/// Builds in a folder of our own, so that Ctrl-C leaves nothing behind.
+fn run_outside(testbench: &Testbench, simulator: testbench::Simulator) -> Result<Outcome> {
+    let folder = tempfile::tempdir().map_err(|cause| files::write_error("a temporary folder", &cause))?;
+    interrupt::remove_on_interrupt(folder.path(), || Ok(())).map_err(|cause| Error::new(cause.to_string()))?;
+    let progress = Progress::new("building and simulating", None);
+    progress.show();
+    let mut outcomes = testbench.run(simulator, Some(folder.path())).map_err(|error| Error::new(error.to_string()))?;
+    Ok(outcomes.remove(0))
+}
+
+fn json(kernel: &Kernel, verdict: &Verdict) -> String {
+    let members = data::json_members(&kernel.signature, &verdict.outcome);
+    let drift = verdict.drift.map_or_else(String::new, |Drift { values, ulps }| {
+        format!(",\n  \"fastmath\": {{\"values\": {values}, \"ulps\": {ulps}}}")
+    });
+    format!("{{\n{members},\n  \"cycles\": {},\n  \"matches\": {}{drift}\n}}\n", verdict.cycles, verdict.matches())
+}

@@ -1,0 +1,82 @@
+//! The comparison of what a circuit gave with what it should.
+
+use sluice_ir::interpret::Outcome;
+use sluice_ir::{Bits, Diagnostic, Type};
+
+use crate::{Kernel, Parameter, Result, Signature, data};
+
+/// The most differences that a message shows.
+const SHOWN: usize = 4;
+
+/// One simulated call, beside its reference.
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    /// What the circuit gave.
+    pub outcome: Outcome,
+    /// What it must give: the source's outcome or, where `fastmath` flags let bits change, the rewritten program's.
+    pub expected: Outcome,
+    /// From the first cycle with `start_valid` to the first with `done_valid`, both counted.
+    pub cycles: u64,
+    /// How far `expected` is from the source's outcome, if it is the rewritten program's.
+    pub drift: Option<Drift>,
+}
+
+/// What `fastmath` flags did to a result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Drift {
+    /// How many values differ.
+    pub values: usize,
+    /// The greatest difference of a float, in units in the last place.
+    pub ulps: u128,
+}
+
+struct Difference<'a> {
+    parameter: &'a Parameter,
+    shape: &'a [u64],
+    place: usize,
+    got: Bits,
+    expected: Bits,
+}
+
+fn differences<'a>(
+    signature: &'a Signature,
+    got: &'a Outcome,
+    expected: &'a Outcome,
+) -> impl Iterator<Item = Difference<'a>> {
+    data::outputs(signature, got).zip(data::outputs(signature, expected)).flat_map(|((parameter, got), (_, wanted))| {
+        let shape = got.as_array().map_or(&[][..], |array| array.shape());
+        let pairs = got.words().zip(wanted.words()).enumerate().filter(|(_, (got, expected))| got != expected);
+        pairs.map(move |(place, (got, expected))| Difference { parameter, shape, place, got, expected })
+    })
+}
+
+impl Drift {
+    pub(super) fn between(signature: &Signature, rewritten: &Outcome, source: &Outcome) -> Self {
+        differences(signature, rewritten, source).fold(Self::default(), |drift, difference| {
+            let is_float = matches!(difference.parameter.element, Type::Float(_));
+            let ulps = if is_float { data::ulp_distance(&difference.got, &difference.expected) } else { 0 };
+            Self { values: drift.values + 1, ulps: drift.ulps.max(ulps) }
+        })
+    }
+}
+
+impl Verdict {
+    /// Whether every bit is as expected.
+    pub fn matches(&self) -> bool {
+        self.outcome == self.expected
+    }
+
+    /// An error that names the first differences, if there are any.
+    pub fn check(&self, kernel: &Kernel) -> Result<()> {
+        let all = || differences(&kernel.signature, &self.outcome, &self.expected);
+        let Some(first) = all().next() else { return Ok(()) };
+        let describe = |Difference { parameter, shape, place, got, expected }| {
+            let [got, expected] = [got, expected].map(|bits| data::to_text(&bits, &parameter.element));
+            format!("{} is {got}, not {expected}", parameter.element_name(shape, place))
+        };
+        let shown: Vec<String> = all().take(SHOWN).map(describe).collect();
+        let message = format!("the circuit differs from its source ({} in all): {}", all().count(), shown.join("; "));
+        let help = "this is a bug in sluice; please report it. `-O0` may avoid it";
+        Err(kernel.source.error(Diagnostic::new(first.parameter.span, message).help(help)))
+    }
+}
