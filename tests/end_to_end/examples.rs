@@ -6,9 +6,9 @@ use std::sync::Mutex;
 
 use sluice_hls::data::{self, Inputs};
 use sluice_hls::ir::interpret::{Data, Outcome};
-use sluice_hls::{Config, Kernel, Source};
+use sluice_hls::{Config, Kernel, Session, Source};
 
-use crate::support::{json, repository};
+use crate::support::{Folder, json, repository};
 
 fn cases(folders: &[&str]) -> Vec<PathBuf> {
     let entries = folders.iter().flat_map(|folder| fs::read_dir(repository(folder)).unwrap());
@@ -56,10 +56,74 @@ fn assert_expected(case: &Path, kernel: &Kernel, outcome: &Outcome) {
     assert!(got == wanted, "{} is not {ours}", expected.name());
 }
 
+/// The cycles of the call.
+fn simulate(case: &Path, config: &Config) -> u64 {
+    let (kernel, arguments) = load(case, config);
+    let compiled = kernel.compile().unwrap();
+    let verdict = Session::new(&kernel, &compiled, 1).call(&arguments, 2, &mut ()).unwrap();
+    verdict.check(&kernel).unwrap();
+    assert_expected(case, &kernel, &verdict.outcome);
+    verdict.cycles
+}
+
 #[test]
 fn the_interpreter_gives_the_expected_values() {
     for_each(all_cases(), |case| {
         let (kernel, arguments) = load(case, &Config::default());
         assert_expected(case, &kernel, &kernel.run(&arguments).unwrap());
     });
+}
+
+#[test]
+fn the_default_circuits_give_the_expected_values() {
+    for_each(all_cases(), |case| assert!(simulate(case, &Config::default()) > 0));
+}
+
+#[test]
+fn the_plain_circuits_give_the_expected_values() {
+    for_each(all_cases(), |case| assert!(simulate(case, &Config::unoptimized()) > 0));
+}
+
+#[test]
+fn the_cases_are_right_with_every_value_in_maximal_ssa_and_for_area() {
+    for yaml in ["max_ssa: {exclude: []}", "{goal: area, clock: 12}"] {
+        let config = Config::from_yaml(Source::new("config.yaml", yaml)).unwrap();
+        for_each(cases(&["tests/cases"]), |case| assert!(simulate(case, &config) > 0));
+    }
+}
+
+#[test]
+fn four_banks_make_fir_nearly_four_times_faster() {
+    let banked = Config::from_yaml(Source::new("banks.yaml", "memories: {samples: {banks: 4}, taps: {banks: 4}}"));
+    let [plain, banked] = [Config::default(), banked.unwrap()].map(|c| simulate(&repository("examples/fir"), &c));
+    assert!(plain <= 520 && banked * 7 <= plain * 2, "{plain} and {banked} cycles");
+}
+
+/// A folder with the case's files, and its circuit as `design.sv`.
+fn compiled(case: &Path, flags: &str) -> Folder {
+    let files = ["kernel.mlir", "input.json", "expected.json"];
+    let folder = files.iter().fold(Folder::new(), |folder, file| folder.with(file, source(case, file).text()));
+    folder.shell(&format!("sluice compile kernel.mlir {flags} -o design.sv")).ok();
+    folder
+}
+
+#[test]
+fn an_independent_verilator_bench_agrees_on_values_and_cycles() {
+    for_each(cases(&["examples"]), |case| {
+        let judge = format!("python3 '{}' design.sv .", repository("benches/tools/judge.py").display());
+        assert_eq!(
+            compiled(case, "").shell(&judge).ok(),
+            format!("ok cycles={}\n", simulate(case, &Config::default()))
+        );
+    });
+}
+
+#[test]
+fn verilator_icarus_and_yosys_accept_the_designs_silently() {
+    let lint = "verilator --lint-only -Wall -Wno-DECLFILENAME design.sv 2>&1
+        iverilog -g2012 -o design.vvp design.sv 2>&1
+        yosys -q -p 'read_verilog -sv design.sv; hierarchy -auto-top; proc; flatten; check -assert;
+            select -assert-none t:$dlatch' 2>&1";
+    for_each(cases(&["examples"]), |case| assert_eq!(compiled(case, "").shell(lint).ok(), ""));
+    for_each(cases(&["tests/cases"]), |case| assert_eq!(compiled(case, "-O0").shell(lint).ok(), ""));
 }

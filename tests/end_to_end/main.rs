@@ -1,7 +1,10 @@
 //! Tests of the library and of the `sluice` command, as a user meets them.
 
+mod cli;
 mod data_files;
 mod diagnostics;
 mod examples;
+mod faults;
 mod interpreter;
+mod limits;
 mod support;
