@@ -24,7 +24,7 @@ pub fn compile(source: impl Into<Source>, config: &Config) -> Result<Compiled> {
 impl Compiled {
     /// The self-contained SystemVerilog file.
     pub fn systemverilog(&self) -> String {
-        self.design.circuit.to_systemverilog()
+        self.design.to_systemverilog()
     }
 }
 

@@ -1,17 +1,19 @@
 //! `sluice compile`.
 
-use std::path::PathBuf;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use sluice_hls::Result;
+use sluice_hls::{Error, Result};
 
 use super::common::CircuitFlags;
-use super::files;
+use super::files::{self, Output};
 
 const EXAMPLES: &str = "\
 Examples:
   sluice compile fir.mlir -o fir.sv
   sluice compile fir.mlir --config fast.yaml -o fir.sv
+  sluice compile fir.mlir --wrapper axi -o fir.sv
   sluice compile fir.mlir -O0 --emit dot | dot -Tsvg > fir.svg";
 
 /// Lower a kernel to SystemVerilog, or show a stage on the way
@@ -26,6 +28,12 @@ pub struct Compile {
     /// What to write
     #[arg(long, value_name = "STAGE", default_value = "sv")]
     emit: Stage,
+    /// Put the circuit and its RAMs behind a bus
+    #[arg(long, value_name = "BUS", conflicts_with = "emit")]
+    wrapper: Option<Wrapper>,
+    /// Write the wrapper's C header here [default: the output file, with `.h`]
+    #[arg(long, value_name = "FILE", requires = "wrapper")]
+    header: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -40,6 +48,12 @@ enum Stage {
     Dot,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Wrapper {
+    /// One AXI4-Lite slave, with the control registers of Vitis HLS
+    Axi,
+}
+
 impl Compile {
     pub fn execute(self) -> Result<()> {
         let (kernel, timings) = (self.circuit.load()?, self.circuit.timings());
@@ -49,9 +63,29 @@ impl Compile {
             Stage::Dot => kernel.graph(&kernel.lower()?)?.dot(),
             Stage::Sv => {
                 let compiled = self.circuit.compile(&kernel)?;
-                timings.time("print", || compiled.systemverilog())
+                match self.wrapper {
+                    None => timings.time("print", || compiled.systemverilog()),
+                    Some(Wrapper::Axi) => {
+                        let wrapped = compiled.design.with_axi_wrapper().map_err(|why| kernel.source.error(why))?;
+                        return self.write_with_header(&wrapped.circuit.to_systemverilog(), &wrapped.header);
+                    }
+                }
             }
         };
         files::write(self.output.as_deref(), text)
+    }
+
+    /// The header is staged first and put in place last, so that a failure leaves the old pair.
+    fn write_with_header(&self, circuit: &str, header: &str) -> Result<()> {
+        let is_file = |path: &&Path| !files::is_standard_stream(path) && !path.starts_with("/dev");
+        let beside = self.output.as_deref().filter(is_file).map(|path| path.with_extension("h"));
+        let Some(path) = self.header.clone().or(beside) else { return files::write(self.output.as_deref(), circuit) };
+        if Some(&path) == self.output.as_ref() {
+            return Err(Error::new("the circuit and its header would go to one file").help("choose another `--header`"));
+        }
+        let mut staged = Output::create(&path)?;
+        staged.write_all(header.as_bytes()).map_err(|cause| files::write_error(path.display(), &cause))?;
+        files::write(self.output.as_deref(), circuit)?;
+        staged.commit(Ok(()))
     }
 }

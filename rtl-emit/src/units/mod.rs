@@ -3,6 +3,8 @@
 mod control;
 pub(crate) mod elastic;
 mod pipeline;
+#[cfg(test)]
+mod proofs;
 mod rams;
 mod source;
 mod stages;
@@ -24,17 +26,7 @@ use source::Lines;
 pub fn build(graph: &Graph, source: &Source) -> Result<Design> {
     let (netlist, boundary) = Boundary::declare(&graph.interface);
     let n = &netlist;
-    let channel = |channel: &sluice_handshake::Channel| {
-        Channel::new(n, channel.fields.iter().map(|&field| graph.signals[field].width))
-    };
-    let mut builder = Builder {
-        n,
-        graph,
-        channels: graph.channels.values().map(channel).collect(),
-        held: SecondaryMap::new(),
-        rams: Rams::new(n, graph, &boundary),
-        lines: Lines::new(source),
-    };
+    let mut builder = Builder::new(n, graph, &boundary, source);
     if !graph.units.values().any(|unit| matches!(unit.kind, UnitKind::Done)) {
         // The kernel never returns.
         for &output in boundary.results.iter().chain([&boundary.done_valid]) {
@@ -71,7 +63,13 @@ struct Builder<'a> {
     lines: Lines<'a>,
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    fn new(n: &'a Netlist, graph: &'a Graph, boundary: &Boundary, source: &Source<'a>) -> Self {
+        let wires = |fields: &[SignalId]| Channel::new(n, fields.iter().map(|&field| graph.signals[field].width));
+        let channels = graph.channels.values().map(|channel| wires(&channel.fields)).collect();
+        Self { n, graph, channels, held: SecondaryMap::new(), rams: Rams::new(n, graph, boundary), lines: Lines::new(source) }
+    }
+
     fn unit(&mut self, id: UnitId, unit: &Unit, boundary: &Boundary) {
         let (n, graph) = (self.n, self.graph);
         let stem = unit
@@ -149,7 +147,7 @@ impl Builder<'_> {
 }
 
 /// A register of one bit that is low after a reset.
-fn flag(n: &Netlist, name: &str, next: impl FnOnce(Word) -> Word) -> Word {
+pub(crate) fn flag(n: &Netlist, name: &str, next: impl FnOnce(Word) -> Word) -> Word {
     let register = n.name(n.register(1), name);
     n.connect(register, next(register), n.flag(true), Some(Bits::zero(1)));
     register

@@ -79,7 +79,7 @@ impl Builder<'_> {
             n.drive(output.valid, if outputs.len() == 1 { offers } else { n.and(offers, chosen) });
         }
         n.drive(taken, n.mux(decision, outputs[0].ready, outputs[outputs.len() - 1].ready));
-        let busy = |busy| n.or(start, n.and(busy, n.not(n.and(offers, taken))));
+        let busy = |busy| n.and(n.or(start, busy), n.not(n.and(offers, taken)));
         n.drive(
             input.ready,
             if pipeline.exclusive { n.flag(true) } else { n.not(flag(n, &format!("{name}_busy"), busy)) },

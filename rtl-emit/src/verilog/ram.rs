@@ -10,6 +10,9 @@ use crate::netlist::{Access, RamId};
 /// A run of this many equal words is filled by a loop.
 const SHORTEST_LOOP: usize = 8;
 
+/// LUT RAM has one write port. With two, registers take more than a LUT for each bit, so a block RAM pays from here on.
+const SMALLEST_BLOCK: u64 = 64;
+
 impl Printer<'_> {
     pub(super) fn ram(&mut self, id: RamId) {
         let ram = &self.circuit.rams[id];
@@ -17,7 +20,12 @@ impl Printer<'_> {
         self.clocked = true;
         // The first attribute spares the logic that would define a read of a word while it is written. The second
         // keeps Yosys from making registers, with a warning, of an array that is written at constant addresses only.
-        put!(self.body, "  (* no_rw_check, nomem2reg *) logic {}{array} [0:{}];\n", Range(ram.width), ram.words - 1);
+        self.body += "  (* no_rw_check, nomem2reg";
+        let writers = ram.ports.iter().flatten().filter(|access| self.circuit.may_write(access)).count();
+        if writers > 1 && ram.words * u64::from(ram.width) >= SMALLEST_BLOCK {
+            self.body += ", ram_style = \"block\"";
+        }
+        put!(self.body, " *) logic {}{array} [0:{}];\n", Range(ram.width), ram.words - 1);
         if let Some(contents) = &ram.contents {
             self.contents(array, contents);
         }

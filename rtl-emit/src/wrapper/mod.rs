@@ -8,10 +8,12 @@ mod stream;
 
 use cranelift_entity::SecondaryMap;
 use sluice_ir::Result;
+use sluice_ir::interface::Argument;
 use sluice_logic::{Logic, Word};
 
 use crate::names::Names;
 use crate::netlist::{Access, Circuit, Direction, Netlist, PortId};
+use crate::units::flag;
 use crate::{ArgumentPins, Design, RamPins};
 
 /// A kernel behind an AXI4-Lite slave.
@@ -23,8 +25,16 @@ pub struct AxiDesign {
 }
 
 impl Design {
-    /// The circuit with an AXI4-Stream port for each argument that is a stream. The other ports stay as they are.
-    pub fn with_stream_ports(&self) -> Result<Circuit> {
+    /// The SystemVerilog file of the circuit, with an AXI4-Stream port for each argument that is a stream.
+    pub fn to_systemverilog(&self) -> String {
+        if self.interface.arguments.iter().any(Argument::is_stream) {
+            self.with_stream_ports().to_systemverilog()
+        } else {
+            self.circuit.to_systemverilog()
+        }
+    }
+
+    fn with_stream_ports(&self) -> Circuit {
         let netlist = Netlist::new(&self.circuit.name);
         let mut names = Names::default();
         names.try_claim("", &self.circuit.ports.values().map(|port| &port.name).collect::<Vec<_>>());
@@ -47,7 +57,7 @@ impl Design {
                 (None, _) => {}
             }
         }
-        netlist.finish()
+        netlist.finish().expect("the streams add no combinational loop")
     }
 
     /// The circuit with its RAMs inside, behind one AXI4-Lite slave, and with an AXI4-Stream port for each stream.
@@ -116,14 +126,7 @@ impl<'a> Kernel<'a> {
     }
 }
 
-/// A named flag that is low after a reset. `next` gets its present value.
-fn flag_register(n: &Netlist, name: &str, next: impl FnOnce(Word) -> Word) -> Word {
-    let flag = n.name(n.register(1), name);
-    n.connect(flag, next(flag), n.flag(true), Some(sluice_logic::Bits::zero(1)));
-    flag
-}
-
 /// A named flag that rises on `set`, and otherwise falls on `clear`.
 fn sticky(n: &Netlist, name: &str, set: Word, clear: Word) -> Word {
-    flag_register(n, name, |flag| n.or(set, n.and(flag, n.not(clear))))
+    flag(n, name, |flag| n.or(set, n.and(flag, n.not(clear))))
 }

@@ -5,7 +5,7 @@
 
 use sluice_logic::{Logic, Word};
 
-use super::{flag_register, sticky};
+use super::{flag, sticky};
 use crate::netlist::Netlist;
 
 pub(super) const SUFFIXES: [&str; 4] = ["_tdata", "_tvalid", "_tready", "_tlast"];
@@ -59,8 +59,8 @@ impl Queue {
     fn new(n: &Netlist, name: &str, data: Word, valid: Word, ready: Word) -> Self {
         let advance = n.wire(1);
         let spare_full =
-            flag_register(n, &format!("{name}_spare_full"), |full| n.and(n.or(full, valid), n.not(advance)));
-        let head_full = flag_register(n, &format!("{name}_head_full"), |_| n.any([n.not(advance), spare_full, valid]));
+            flag(n, &format!("{name}_spare_full"), |full| n.and(n.or(full, valid), n.not(advance)));
+        let head_full = flag(n, &format!("{name}_head_full"), |_| n.any([n.not(advance), spare_full, valid]));
         n.drive(advance, n.name(n.or(ready, n.not(head_full)), &format!("{name}_advance")));
         let spare = n.name(n.delay(data, n.not(spare_full), None), &format!("{name}_spare"));
         let head = n.name(n.delay(n.mux(spare_full, spare, data), advance, None), &format!("{name}_head"));

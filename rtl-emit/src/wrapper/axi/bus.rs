@@ -6,7 +6,7 @@
 use sluice_logic::{Logic, Word, index_width};
 
 use crate::netlist::Netlist;
-use crate::wrapper::{flag_register, sticky};
+use crate::wrapper::{flag, sticky};
 
 /// The ports, each after `s_axi_`.
 pub(super) const SIGNALS: [&str; 17] = [
@@ -57,14 +57,14 @@ impl<'a> Bus<'a> {
         let begin = n.name(n.and(idle, n.or(write_waits, arvalid)), "bus_begin");
         // When both wait, reads and writes take turns.
         let write = n.and(write_waits, n.not(n.and(arvalid, was_write)));
-        let is_write = flag_register(n, "bus_is_write", |old| n.mux(begin, write, old));
+        let is_write = flag(n, "bus_is_write", |old| n.mux(begin, write, old));
         n.drive(was_write, is_write);
         let responded = n.or(n.and(bvalid, bready), n.and(rvalid, rready));
         n.drive(idle, n.not(sticky(n, "bus_busy", begin, responded)));
 
-        let accepting = flag_register(n, "bus_accepting", |_| begin);
-        let fetching = flag_register(n, "bus_fetching", |_| accepting);
-        let committing = flag_register(n, "bus_committing", |_| fetching);
+        let accepting = flag(n, "bus_accepting", |_| begin);
+        let fetching = flag(n, "bus_fetching", |_| accepting);
+        let committing = flag(n, "bus_committing", |_| fetching);
         let (writing, reading) = (n.and(committing, is_write), n.and(committing, n.not(is_write)));
         n.drive(awready, n.and(accepting, is_write));
         n.drive(wready, awready);

@@ -9,7 +9,7 @@ use layout::{CONTROL, GLOBAL_INTERRUPT_ENABLE, INTERRUPT_ENABLE, INTERRUPT_STATU
 use sluice_ir::Result;
 use sluice_logic::{Bits, Logic, Word};
 
-use super::{AxiDesign, Kernel, flag_register, sticky};
+use super::{AxiDesign, Kernel, flag, sticky};
 use crate::Design;
 use crate::names::Names;
 use crate::netlist::Netlist;
@@ -60,7 +60,7 @@ fn control(bus: &mut Bus, done: Word) -> Word {
         [CONTROL, GLOBAL_INTERRUPT_ENABLE, INTERRUPT_ENABLE, INTERRUPT_STATUS].map(|offset| bus.is_at(offset));
     let written_one = |register, bit| n.all([writing, register, n.bit(data, bit)]);
     let setting =
-        |name, register, bit| flag_register(n, name, |old| n.mux(n.and(writing, register), n.bit(data, bit), old));
+        |name, register, bit| flag(n, name, |old| n.mux(n.and(writing, register), n.bit(data, bit), old));
 
     let auto_restart = setting("auto_restart", control, 7);
     let start = sticky(n, "ap_start", written_one(control, 0), n.and(done, n.not(auto_restart)));
@@ -70,9 +70,9 @@ fn control(bus: &mut Bus, done: Word) -> Word {
     let enables = [("ready_enable", 1), ("done_enable", 0)].map(|(name, bit)| setting(name, enable, bit));
     let pending = [("ready_pending", 1), ("done_pending", 0)].map(|(name, bit)| {
         let raised = n.and(done, enables[1 - bit as usize]);
-        flag_register(n, name, |old| n.or(raised, n.xor(old, written_one(status, bit))))
+        flag(n, name, |old| n.or(raised, n.xor(old, written_one(status, bit))))
     });
-    let interrupt = flag_register(n, "interrupting", |_| n.and(interrupts_on, n.any(pending)));
+    let interrupt = flag(n, "interrupting", |_| n.and(interrupts_on, n.any(pending)));
     n.output("interrupt", interrupt);
 
     let bits = [interrupt, n.flag(false), auto_restart, n.literal(3, 0), done_unread, n.not(start), done_unread, start];
