@@ -6,7 +6,8 @@ const STREAMS: &str = "memories: {x: {stream: true}, y: {stream: true}}";
 
 /// Compiles a kernel of the repository, lints it, and runs each scenario on it.
 fn passes(kernel: &str, flags: &str, config: &str, top: &str, scenarios: &[&str]) {
-    let folder = Folder::new().with("config.yaml", config).with("kernel.mlir", std::fs::read(repository(kernel)).unwrap());
+    let folder =
+        Folder::new().with("config.yaml", config).with("kernel.mlir", std::fs::read(repository(kernel)).unwrap());
     folder.shell(&format!("sluice compile kernel.mlir --config config.yaml {flags} -o design.sv")).ok();
     folder.shell("verilator --lint-only -Wall -Wno-DECLFILENAME design.sv").ok();
     for scenario in scenarios {
@@ -52,7 +53,9 @@ fn streams_survive_back_pressure() {
 fn the_header_compiles_with_the_manuals_driver() {
     let manual = std::fs::read_to_string(repository("docs/axi.md")).unwrap();
     let driver = manual.split("```c\n").nth(1).unwrap().split("```").next().unwrap();
-    let folder = Folder::new().with("driver.c", driver).with("fir.mlir", std::fs::read(repository("examples/fir/kernel.mlir")).unwrap());
+    let folder = Folder::new()
+        .with("driver.c", driver)
+        .with("fir.mlir", std::fs::read(repository("examples/fir/kernel.mlir")).unwrap());
     folder.shell("sluice compile fir.mlir --wrapper axi -o fir.sv && cc -std=c99 -Wall -Werror -c driver.c").ok();
     insta::assert_snapshot!(folder.read("fir.h"));
 }

@@ -1,7 +1,7 @@
 //! Tests of the library and of the `sluice` command, as a user meets them.
 
-mod cli;
 mod axi;
+mod cli;
 mod data_files;
 mod diagnostics;
 mod examples;

@@ -67,7 +67,14 @@ impl<'a> Builder<'a> {
     fn new(n: &'a Netlist, graph: &'a Graph, boundary: &Boundary, source: &Source<'a>) -> Self {
         let wires = |fields: &[SignalId]| Channel::new(n, fields.iter().map(|&field| graph.signals[field].width));
         let channels = graph.channels.values().map(|channel| wires(&channel.fields)).collect();
-        Self { n, graph, channels, held: SecondaryMap::new(), rams: Rams::new(n, graph, boundary), lines: Lines::new(source) }
+        Self {
+            n,
+            graph,
+            channels,
+            held: SecondaryMap::new(),
+            rams: Rams::new(n, graph, boundary),
+            lines: Lines::new(source),
+        }
     }
 
     fn unit(&mut self, id: UnitId, unit: &Unit, boundary: &Boundary) {

@@ -4,6 +4,7 @@
 //! Every output must hold its token until it is taken, and each test adds where the tokens have to go.
 
 use std::cell::{Cell, RefCell};
+use std::ops::RangeInclusive;
 use std::process::Command;
 
 use sluice_handshake::{Datapath, Graph, Limit, Operation, Pipeline, Repeat, SignalId, Step, StepId};
@@ -76,19 +77,19 @@ impl Proof<'_> {
         self.implies(routed, n.equal(input.transfers(n), output.transfers(n)));
     }
 
-    /// Claims that a unit takes one token at a time, and within `patience` cycles answers it with exactly one.
+    /// Claims that a unit takes one token at a time, and after `latency` cycles answers it with exactly one.
     /// Gives the data of the token that it is working on.
-    fn one_at_a_time(&self, input: &Channel, outputs: &[Channel], patience: u128) -> Word {
+    fn one_at_a_time(&self, input: &Channel, outputs: &[Channel], latency: RangeInclusive<u128>) -> Word {
         let n = self.n;
         let (takes, offers) = (input.transfers(n), n.any(outputs.iter().map(|output| output.valid)));
         let gives = n.any(outputs.iter().map(|output| output.transfers(n)));
         let owes = flag(n, "owes", |owes| n.and(n.or(owes, takes), n.not(gives)));
         self.same(input.ready, n.not(owes));
-        self.implies(offers, n.or(owes, takes));
+        self.implies(offers, if *latency.start() == 0 { n.or(owes, takes) } else { owes });
         let age = n.register(4);
         let older = n.mux(n.and(owes, n.not(offers)), n.add(age, n.literal(4, 1)), n.literal(4, 0));
         n.connect(age, older, n.flag(true), Some(Bits::zero(4)));
-        self.claim(n.less(age, n.literal(4, patience), false));
+        self.claim(n.less(age, n.literal(4, *latency.end()), false));
         n.mux(owes, n.delay(input.data[0], takes, None), input.data[0])
     }
 }
@@ -102,7 +103,8 @@ fn holds(build: impl FnOnce(&Proof, &Boundary)) -> bool {
     [boundary.start_ready, boundary.done_valid].iter().for_each(|&unused| netlist.drive(unused, netlist.flag(false)));
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("proof.sv"), netlist.finish().unwrap().to_systemverilog()).unwrap();
-    let script = "read_verilog -sv proof.sv; proc; sat -tempinduct -seq 1 -set-at 1 reset 1 -prove holds 1 -maxsteps 40";
+    let script =
+        "read_verilog -sv proof.sv; proc; sat -tempinduct -seq 1 -set-at 1 reset 1 -prove holds 1 -maxsteps 40";
     let output = Command::new("yosys").args(["-p", script]).current_dir(&folder).output().expect("yosys");
     let log = String::from_utf8_lossy(&output.stdout);
     let proved = log.contains("Induction step proven: SUCCESS!");
@@ -159,7 +161,8 @@ fn a_merge_passes_the_one_token_with_its_index() {
         let (n, output) = (p.n, p.consumer(&[WIDTH, 2]));
         // The graph offers it one token at a time.
         let (turn, free) = (p.choice(2), n.wire(1));
-        let inputs = [0, 1, 2].map(|index| p.producer_of(p.choice(WIDTH), n.and(free, n.equal(turn, n.literal(2, index)))));
+        let inputs =
+            [0, 1, 2].map(|index| p.producer_of(p.choice(WIDTH), n.and(free, n.equal(turn, n.literal(2, index)))));
         n.drive(free, n.not(n.any(inputs.iter().map(|input| p.waited(input)))));
         elastic::merge(n, &inputs, &output);
         p.same(output.valid, n.any(inputs.iter().map(|input| input.valid)));
@@ -208,7 +211,7 @@ fn a_buffer_gives_back_each_token() {
     assert!(holds(|p, _| {
         let (input, output) = (p.producer(WIDTH), p.consumer(&[WIDTH]));
         elastic::buffer(p.n, "buffer", &input, &output);
-        let token = p.one_at_a_time(&input, std::slice::from_ref(&output), 1);
+        let token = p.one_at_a_time(&input, std::slice::from_ref(&output), 1..=1);
         p.implies(output.valid, p.n.equal(output.data[0], token));
     }));
 }
@@ -221,7 +224,9 @@ fn the_start_lets_in_one_call_at_a_time() {
         (ports.start_valid, ports.start_ready, ports.done_ready) = (caller.valid, caller.ready, boundary.done_ready);
         ports.done_valid = n.wire(1);
         super::start(n, &ports, &[], &output);
-        let inside = flag(n, "inside", |inside| n.and(n.or(inside, output.transfers(n)), n.not(n.and(ports.done_valid, ports.done_ready))));
+        let inside = flag(n, "inside", |inside| {
+            n.and(n.or(inside, output.transfers(n)), n.not(n.and(ports.done_valid, ports.done_ready)))
+        });
         n.drive(ports.done_valid, n.and(inside, p.choice(1)));
         p.same(output.valid, n.and(caller.valid, n.not(inside)));
         p.same(output.transfers(n), caller.transfers(n));
@@ -233,13 +238,21 @@ fn step(datapath: &mut Datapath, operation: Operation, operands: &[StepId], widt
 }
 
 /// Attaches a pipeline whose input and outputs all have the one field `signal`. Gives the token that it works on.
-fn attach(p: &Proof, boundary: &Boundary, datapath: Datapath, immediate: bool, outputs: &[Channel], patience: u128) -> Word {
+fn attach(
+    p: &Proof,
+    boundary: &Boundary,
+    datapath: Datapath,
+    immediate: bool,
+    outputs: &[Channel],
+    patience: u128,
+) -> Word {
     let (graph, source, input) = (Graph::default(), Source { name: "", text: "" }, p.producer(WIDTH));
+    let latency = u128::from(!immediate || datapath.length > 1)..=patience;
     let pipeline = Pipeline { datapath, exclusive: false, immediate, source_loop: None };
     let given = [(signal(0), input.data[0])].into_iter().collect();
     let sent = Builder::new(p.n, &graph, boundary, &source).pipeline(&pipeline, "unit", &given, &input, outputs);
     (0..).zip(outputs).for_each(|(number, output)| p.n.drive(output.data[0], sent.get(number, signal(0))));
-    p.one_at_a_time(&input, outputs, patience)
+    p.one_at_a_time(&input, outputs, latency)
 }
 
 fn signal(number: u32) -> SignalId {
@@ -256,12 +269,15 @@ fn a_pipeline_answers_each_token_on_the_side_that_it_decides() {
         step(&mut path, Operation::Decide, &[odd], 0, length - 1);
         step(&mut path, Operation::Output(0, signal(0)), &[inverse], 0, length - 1);
         step(&mut path, Operation::Output(1, signal(0)), &[input], 0, length - 1);
-        assert!(holds(|p, boundary| {
-            let (n, outputs) = (p.n, [(); 2].map(|()| p.consumer(&[WIDTH])));
-            let token = attach(p, boundary, path, immediate, &outputs, 4);
-            p.implies(outputs[0].valid, n.and(n.bit(token, 0), n.equal(outputs[0].data[0], n.not(token))));
-            p.implies(outputs[1].valid, n.and(n.not(n.bit(token, 0)), n.equal(outputs[1].data[0], token)));
-        }), "{length} slots, immediate: {immediate}");
+        assert!(
+            holds(|p, boundary| {
+                let (n, outputs) = (p.n, [(); 2].map(|()| p.consumer(&[WIDTH])));
+                let token = attach(p, boundary, path, immediate, &outputs, 4);
+                p.implies(outputs[0].valid, n.and(n.bit(token, 0), n.equal(outputs[0].data[0], n.not(token))));
+                p.implies(outputs[1].valid, n.and(n.not(n.bit(token, 0)), n.equal(outputs[1].data[0], token)));
+            }),
+            "{length} slots, immediate: {immediate}"
+        );
     }
 }
 
@@ -269,9 +285,17 @@ fn a_pipeline_answers_each_token_on_the_side_that_it_decides() {
 #[test]
 fn a_loop_answers_each_token_after_its_last_iteration() {
     for (interval, exit_slot) in [(1, 0), (1, 2), (2, 1), (2, 2)] {
-        let repeat = Repeat { interval, exit_slot, bypassed: Vec::new(), interlocks: Vec::new(), forwarded: Vec::new(), limit: Limit::None };
+        let repeat = Repeat {
+            interval,
+            exit_slot,
+            bypassed: Vec::new(),
+            interlocks: Vec::new(),
+            forwarded: Vec::new(),
+            limit: Limit::None,
+        };
         let mut path = Datapath { length: 3, repeat: Some(repeat), ..Datapath::default() };
-        let [zero, one] = [0, 1].map(|value| step(&mut path, Operation::Constant(Bits::new(WIDTH, value)), &[], WIDTH, 0));
+        let [zero, one] =
+            [0, 1].map(|value| step(&mut path, Operation::Constant(Bits::new(WIDTH, value)), &[], WIDTH, 0));
         let input = step(&mut path, Operation::Input(signal(0)), &[], WIDTH, 0);
         let [i, k] = [(signal(1), input), (signal(2), zero)].map(|(carried, initial)| {
             let old = step(&mut path, Operation::Carried(carried), &[], WIDTH, 0);
@@ -282,10 +306,13 @@ fn a_loop_answers_each_token_after_its_last_iteration() {
         let again = step(&mut path, Operation::Prim(Prim::ULess), &[zero, i], 1, exit_slot);
         step(&mut path, Operation::Decide, &[again], 0, exit_slot);
         step(&mut path, Operation::Output(0, signal(0)), &[k], 0, 2);
-        assert!(holds(|p, boundary| {
-            let output = p.consumer(&[WIDTH]);
-            let token = attach(p, boundary, path, false, std::slice::from_ref(&output), 10);
-            p.implies(output.valid, p.n.equal(output.data[0], p.n.neg(token)));
-        }), "interval {interval}, exit in slot {exit_slot}");
+        assert!(
+            holds(|p, boundary| {
+                let output = p.consumer(&[WIDTH]);
+                let token = attach(p, boundary, path, false, std::slice::from_ref(&output), 10);
+                p.implies(output.valid, p.n.equal(output.data[0], p.n.neg(token)));
+            }),
+            "interval {interval}, exit in slot {exit_slot}"
+        );
     }
 }

@@ -58,8 +58,7 @@ struct Queue {
 impl Queue {
     fn new(n: &Netlist, name: &str, data: Word, valid: Word, ready: Word) -> Self {
         let advance = n.wire(1);
-        let spare_full =
-            flag(n, &format!("{name}_spare_full"), |full| n.and(n.or(full, valid), n.not(advance)));
+        let spare_full = flag(n, &format!("{name}_spare_full"), |full| n.and(n.or(full, valid), n.not(advance)));
         let head_full = flag(n, &format!("{name}_head_full"), |_| n.any([n.not(advance), spare_full, valid]));
         n.drive(advance, n.name(n.or(ready, n.not(head_full)), &format!("{name}_advance")));
         let spare = n.name(n.delay(data, n.not(spare_full), None), &format!("{name}_spare"));

@@ -59,8 +59,7 @@ fn control(bus: &mut Bus, done: Word) -> Word {
     let [control, global_enable, enable, status] =
         [CONTROL, GLOBAL_INTERRUPT_ENABLE, INTERRUPT_ENABLE, INTERRUPT_STATUS].map(|offset| bus.is_at(offset));
     let written_one = |register, bit| n.all([writing, register, n.bit(data, bit)]);
-    let setting =
-        |name, register, bit| flag(n, name, |old| n.mux(n.and(writing, register), n.bit(data, bit), old));
+    let setting = |name, register, bit| flag(n, name, |old| n.mux(n.and(writing, register), n.bit(data, bit), old));
 
     let auto_restart = setting("auto_restart", control, 7);
     let start = sticky(n, "ap_start", written_one(control, 0), n.and(done, n.not(auto_restart)));
