@@ -58,14 +58,21 @@ impl Kernel {
     }
 }
 
-/// The function that `config` names, or else the one with a body that nothing calls, public ones first.
+/// The top function by `config` or by default; refused if the parser had to leave it unread.
 pub fn select_top<'m>(source: &Source, module: &'m Module, config: &Config) -> Result<&'m Function> {
-    let defined: Vec<&Function> = module.functions.iter().filter(|func| func.has_body()).collect();
+    let top = find_top(source, module, config)?;
+    top.unread.as_ref().map_or(Ok(top), |unread| Err(source.error(unread.refusal.clone())))
+}
+
+/// The function that `config` names, or else the one with a body that nothing calls, public ones first.
+fn find_top<'m>(source: &Source, module: &'m Module, config: &Config) -> Result<&'m Function> {
+    let defined: Vec<&Function> =
+        module.functions.iter().filter(|func| func.has_body() || func.unread.is_some()).collect();
     let names = |functions: &[&'m Function]| functions.iter().map(|func| func.name.as_str()).collect::<Vec<_>>();
     if let Some(name) = &config.options.top {
         let name = name.strip_prefix('@').unwrap_or(name);
         return match module.function(name) {
-            Some(func) if func.has_body() => Ok(func),
+            Some(func) if func.has_body() || func.unread.is_some() => Ok(func),
             Some(func) => Err(source.error(Diagnostic::new(func.span, format!("`@{name}` has no body")))),
             None => Err(config
                 .error_at(&["top"], format!("{} has no function named `{name}`", source.name()))
@@ -96,7 +103,8 @@ fn candidates<'m>(defined: &[&'m Function]) -> Vec<&'m Function> {
             _ => None,
         })
     };
-    let called: BTreeSet<&str> = defined.iter().flat_map(callees).collect();
+    let mentions = defined.iter().flat_map(|func| &func.unread).flat_map(|unread| &unread.mentions);
+    let called: BTreeSet<&str> = defined.iter().flat_map(callees).chain(mentions.map(String::as_str)).collect();
     let rank = |func: &Function| (called.contains(func.name.as_str()), func.private);
     let best = defined.iter().map(|func| rank(func)).min();
     defined.iter().copied().filter(|func| Some(rank(func)) == best).collect()

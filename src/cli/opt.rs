@@ -59,6 +59,9 @@ impl Opt {
             Err(error) if config.options.top.is_some() => return Err(error),
             found => found.ok().map(|func| func.name.clone()),
         };
+        for (func, unread) in module.functions.iter().filter_map(|func| Some((func, func.unread.as_ref()?))) {
+            files::note(format_args!("note: `@{}` is left as it is: {}", func.name, unread.refusal));
+        }
         for pass in &self.passes {
             let changed = timings.time(pass, || run_pass(pass, &mut module, top.as_deref(), &config.options));
             let changed = changed.map_err(|diagnostic| source.error(diagnostic))?;

@@ -10,7 +10,7 @@ mod verify;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use sluice_ir::interface::Interface;
-use sluice_ir::{Initializer, LoopFacts, MemoryTraits, Name, Span};
+use sluice_ir::{Block, Initializer, LoopFacts, MemoryTraits, Name, Span};
 
 pub use datapath::*;
 
@@ -38,6 +38,8 @@ pub struct Graph {
     pub signals: PrimaryMap<SignalId, Signal>,
     pub channels: PrimaryMap<ChannelId, Channel>,
     pub units: PrimaryMap<UnitId, Unit>,
+    /// The block to which new units belong.
+    pub(crate) lowering: Option<Block>,
 }
 
 /// The value or op of the source that something stands for.
@@ -66,6 +68,8 @@ pub struct Unit {
     pub inputs: Vec<ChannelId>,
     pub outputs: Vec<ChannelId>,
     pub origin: Origin,
+    /// The block of the CFG whose work it does; none for a buffer that was inserted afterwards.
+    pub block: Option<Block>,
 }
 
 #[derive(Clone, Debug)]
@@ -163,7 +167,7 @@ impl Graph {
         outputs: Vec<ChannelId>,
         origin: &Origin,
     ) -> UnitId {
-        self.units.push(Unit { kind, inputs, outputs, origin: origin.clone() })
+        self.units.push(Unit { kind, inputs, outputs, origin: origin.clone(), block: self.lowering })
     }
 
     /// A channel that gives the tokens of `input` through a buffer.

@@ -29,6 +29,7 @@ pub fn lower(module: &Module, interface: &Interface, facts: &Facts, options: &Op
     let kernel = Kernel { func, cfg: &cfg, memories: &memories, target: &target };
     let mut graph = Graph { interface: interface.clone(), memories: memories.all.clone(), ..Graph::default() };
     if options.optimize { tuned::lower(&kernel, &mut graph) } else { plain::lower(&kernel, &mut graph) }?;
+    graph.lowering = None;
     assign_ports(&mut graph);
     graph.verify()?;
     Ok(graph)

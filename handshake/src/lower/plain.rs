@@ -31,6 +31,7 @@ pub(super) fn lower(kernel: &Kernel, graph: &mut Graph) -> Result<()> {
         }
     }
     for &block in kernel.cfg.reverse_postorder() {
+        graph.lowering = Some(block);
         let mut lowering = BlockLowering {
             kernel,
             graph,

@@ -210,6 +210,7 @@ fn connect(kernel: &Kernel, graph: &mut Graph, bodies: Vec<Body>, arguments: &Ar
     let mut inputs = Vec::new();
     let mut outputs = SecondaryMap::<Block, [Option<ChannelId>; 2]>::new();
     for &block in blocks {
+        graph.lowering = Some(block);
         let needed = arguments[block].iter().filter(|&&(_, signal)| graph.signals[signal].width > 0);
         let (positions, fields): (Vec<usize>, Vec<SignalId>) = needed.copied().unzip();
         let input = graph.add_channel(fields.clone());
@@ -226,6 +227,7 @@ fn connect(kernel: &Kernel, graph: &mut Graph, bodies: Vec<Body>, arguments: &Ar
         inputs.push(input);
     }
     for ((&block, body), input) in blocks.iter().zip(bodies).zip(inputs) {
+        graph.lowering = Some(block);
         let place = Place { starts_call: block == func.entry(), ends_call: kernel.cfg.successors(block).is_empty() };
         let body = expand(balance(body, target.budget), target.budget, target.prefer_area);
         let source_loop = target.facts.loops.get(&block).cloned();

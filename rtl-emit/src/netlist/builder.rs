@@ -141,6 +141,11 @@ impl Netlist {
         self.parts.borrow_mut().sections.push(Section { start, heading: heading.into() });
     }
 
+    /// Lets the simulator watch two signals.
+    pub fn tap(&self, tap: super::Tap, words: [Word; 2]) {
+        self.parts.borrow_mut().taps.push((tap, words));
+    }
+
     /// Lets the simulator watch a channel.
     pub fn probe(&self, probe: Probe) {
         self.parts.borrow_mut().probes.push(probe);

@@ -3,6 +3,7 @@
 //! A [`Netlist`] is built in any order, with wires for what is not known yet. [`Netlist::finish`] gives the
 //! [`Circuit`], from which both the SystemVerilog and the simulator come.
 
+mod area;
 mod builder;
 mod constants;
 mod embed;
@@ -11,8 +12,10 @@ mod rebuild;
 
 use std::sync::Arc;
 
+pub use area::Area;
 pub use builder::{Netlist, RamPort};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use sluice_handshake::{MemoryId, UnitId};
 use sluice_ir::Span;
 use sluice_logic::{Bits, Node, NodeKind, Word};
 use smallvec::{SmallVec, smallvec};
@@ -65,6 +68,15 @@ pub struct Probe {
     pub ready: Word,
 }
 
+/// Something besides a channel whose two signals the simulator can watch. It is no part of the SystemVerilog.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tap {
+    /// Whether a run is in this slot of a pipeline, and whether it moves on.
+    Slot(UnitId, u32),
+    /// `ce` and `we` of this port of a memory.
+    Port(MemoryId, u8),
+}
+
 /// A finished netlist: no wire, no combinational loop, and no logic that neither a port nor a probe depends on.
 #[derive(Clone, Debug, Default)]
 pub struct Circuit {
@@ -73,6 +85,7 @@ pub struct Circuit {
     pub ports: PrimaryMap<PortId, Port>,
     /// In the order in which they were added.
     pub probes: Vec<Probe>,
+    pub taps: Vec<(Tap, [Word; 2])>,
     /// Operands come before their users. The tag of a leaf indexes `leaves`.
     pub(crate) nodes: PrimaryMap<Word, Node>,
     pub(crate) leaves: Vec<Leaf>,
@@ -219,6 +232,7 @@ impl Circuit {
         let mut pending: Vec<Word> = self.ports.values().map(|port| port.word).collect();
         if probes {
             pending.extend(self.probes.iter().flat_map(|probe| [probe.valid, probe.ready]));
+            pending.extend(self.taps.iter().flat_map(|(_, words)| words));
         }
         while let Some(word) = pending.pop() {
             if !std::mem::replace(&mut live[word], true) {

@@ -88,6 +88,7 @@ fn rename_references(circuit: &mut Circuit, renaming: &Renaming) {
         *access = access.map(renamed);
     }
     circuit.ports.values_mut().for_each(|port| port.word = renamed(port.word));
+    circuit.taps.iter_mut().for_each(|(_, words)| *words = words.map(renamed));
     for probe in &mut circuit.probes {
         (probe.valid, probe.ready) = (renamed(probe.valid), renamed(probe.ready));
     }

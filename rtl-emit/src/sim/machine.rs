@@ -135,6 +135,11 @@ impl<'a> Machine<'a> {
         (self.limbs(probe.valid)[0] != 0, self.limbs(probe.ready)[0] != 0)
     }
 
+    /// The two signals of the tap at this index.
+    pub fn tap(&self, tap: usize) -> (bool, bool) {
+        self.circuit.taps[tap].1.map(|word| self.limbs(word)[0] != 0).into()
+    }
+
     pub(super) fn word(&self, word: Word) -> Bits {
         self.program.places[word].read(&self.program.values)
     }

@@ -108,7 +108,7 @@ impl<'a> Builder<'a> {
         let sent = match &unit.kind {
             UnitKind::Fork | UnitKind::Join => Some(pipeline::Fields::Named(given)),
             UnitKind::Operator(datapath) => Some(self.operator(datapath, &given)),
-            UnitKind::Pipeline(pipeline) => Some(self.pipeline(pipeline, &stem, &given, &inputs[0], &outputs)),
+            UnitKind::Pipeline(pipeline) => Some(self.pipeline(id, pipeline, &stem, &given, &inputs[0], &outputs)),
             _ => None,
         };
         for (number, (&id, output)) in (0..).zip(unit.outputs.iter().zip(&outputs)) {

@@ -1,7 +1,7 @@
 //! A datapath as hardware: its steps, its loop-carried registers, its interlocks and its handshakes.
 
 use rustc_hash::FxHashMap;
-use sluice_handshake::{Datapath, Interlock, Iteration, Operation, Pipeline, SignalId, Step, StepId};
+use sluice_handshake::{Datapath, Interlock, Iteration, Operation, Pipeline, SignalId, Step, StepId, UnitId};
 use sluice_logic::{Logic, Word, index_width};
 
 use super::control::Control;
@@ -9,7 +9,7 @@ use super::elastic::{Channel, any};
 use super::rams::Request;
 use super::stages::Stages;
 use super::{Builder, flag};
-use crate::netlist::Netlist;
+use crate::netlist::{Netlist, Tap};
 
 type Words = FxHashMap<SignalId, Word>;
 
@@ -41,6 +41,7 @@ impl Builder<'_> {
 
     pub(super) fn pipeline(
         &mut self,
+        id: UnitId,
         pipeline: &Pipeline,
         name: &str,
         given: &Words,
@@ -51,6 +52,10 @@ impl Builder<'_> {
         let start = n.name(input.transfers(n), &format!("{name}_starts"));
         let mut stages = Stages::new(datapath, Control::new(n, name, datapath, start, pipeline.immediate));
         self.steps(&mut stages, given, (!pipeline.immediate).then_some(start));
+
+        for (slot, &valid) in (0..).zip(&stages.control.valid) {
+            n.tap(Tap::Slot(id, slot), [valid, stages.fires(slot)]);
+        }
 
         let last = datapath.length - 1;
         let decide =

@@ -6,7 +6,7 @@ use sluice_ir::Initializer;
 use sluice_logic::{Logic, Word};
 
 use super::elastic::{any, one_hot};
-use crate::netlist::{Access, Netlist, RamPort};
+use crate::netlist::{Access, Netlist, RamPort, Tap};
 use crate::{ArgumentWords, Boundary};
 
 /// One access's claim on a port.
@@ -62,12 +62,14 @@ impl Rams {
 
     pub fn finish(&self, n: &Netlist) {
         n.section("RAM ports");
-        for (port, requests) in self.0.values().flatten().filter(|(_, requests)| !requests.is_empty()) {
+        let ports = self.0.iter().flat_map(|(memory, ports)| (0..).map(move |port| Tap::Port(memory, port)).zip(ports));
+        for (tap, (port, requests)) in ports.filter(|(_, (_, requests))| !requests.is_empty()) {
             let addresses: Vec<_> = requests.iter().map(|request| (request.turn, request.address)).collect();
             let writes: Vec<_> = requests.iter().filter_map(|request| Some((request.turn, request.data?))).collect();
             let ce = any(n, requests.iter().map(|request| request.enable));
             let we = any(n, requests.iter().filter(|request| request.data.is_some()).map(|request| request.enable));
             let d = if writes.is_empty() { n.literal(n.width(port.q), 0) } else { one_hot(n, &writes) };
+            n.tap(tap, [ce, we]);
             n.access(port, Access { address: one_hot(n, &addresses), ce, we, d });
         }
     }
