@@ -9,6 +9,7 @@ pub mod passes;
 mod pipeline;
 mod registry;
 pub mod rewrite;
+pub mod shape;
 pub mod ssa;
 mod streams;
 pub mod structure;

@@ -1,13 +1,15 @@
 //! The default pipeline: from a verified module to one CFG in maximal SSA.
 
 use sluice_ir::interface::Interface;
-use sluice_ir::{Facts, Module, Result};
+use sluice_ir::{Facts, Function, Module, Result};
 
 use crate::Options;
 use crate::legalize::legalize;
-use crate::passes::{lower_to_cf, merge_returns, simplify_cfg};
-use crate::ssa::maximize_ssa;
+use crate::passes::{canonicalize, cse, dce, forward_stores, lower_to_cf, mem2reg, merge_returns, sccp, simplify_cfg};
+use crate::shape::{convert_branches, localize_cheap_ops, shape_loops, tighten_cfg};
+use crate::ssa::{maximize_ssa, simplify_phis};
 use crate::streams::check_streams;
+use crate::structure::{count_loops, raise_to_scf};
 
 /// A kernel as the handshake lowering takes it.
 #[derive(Clone, Debug)]
@@ -24,10 +26,55 @@ pub struct Lowered {
 pub fn compile(module: &Module, top: &str, options: &Options) -> Result<Lowered> {
     let (mut func, interface, globals) = legalize(module, top, options)?;
     check_streams(&func, &interface)?;
-    lower_to_cf(&mut func);
-    merge_returns(&mut func);
-    simplify_cfg(&mut func);
+    let mut facts = Facts::default();
+    if options.optimize {
+        structure(&mut func);
+        facts = shape(&mut func);
+    } else {
+        lower_to_cf(&mut func);
+        merge_returns(&mut func);
+        simplify_cfg(&mut func);
+    }
     maximize_ssa(&mut func, &options.max_ssa)?;
     let module = Module { functions: vec![func], globals, ..Module::default() };
-    Ok(Lowered { module, interface, facts: Facts::default() })
+    Ok(Lowered { module, interface, facts })
+}
+
+/// Brings every loop into one form, whichever dialect it was written in.
+fn structure(func: &mut Function) {
+    mem2reg(func);
+    sccp(func);
+    simplify_cfg(func);
+    simplify_phis(func);
+    clean_up(func);
+    if raise_to_scf(func) {
+        clean_up(func);
+    }
+    // Constant indices and bounds come to light in the steps above.
+    if mem2reg(func) | forward_stores(func) {
+        clean_up(func);
+    }
+    if count_loops(func) {
+        clean_up(func);
+    }
+}
+
+/// Makes the CFG with the fewest and best pipelined blocks.
+fn shape(func: &mut Function) -> Facts {
+    convert_branches(func);
+    clean_up(func);
+    let shapes = shape_loops(func);
+    merge_returns(func);
+    simplify_cfg(func);
+    simplify_phis(func);
+    clean_up(func);
+    tighten_cfg(func);
+    localize_cheap_ops(func);
+    shapes.facts(func)
+}
+
+fn clean_up(func: &mut Function) {
+    canonicalize(func);
+    cse(func);
+    dce(func);
 }

@@ -48,6 +48,10 @@ pub(crate) fn is_speculatable(func: &Function, op: Op) -> bool {
     simple && (!kind.effects().may_stop || (matches!(kind, OpKind::Scalar(_)) && safe_divisor()))
 }
 
+pub(crate) fn is_poison(func: &Function, value: Value) -> bool {
+    func.defining_op(value).is_some_and(|op| *func.kind(op) == OpKind::Poison)
+}
+
 /// The bit under any number of negations, and whether that number is odd.
 pub(crate) fn strip_not(func: &Function, mut bit: Value) -> (Value, bool) {
     let mut negated = false;

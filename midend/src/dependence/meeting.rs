@@ -265,6 +265,12 @@ impl<'a> Meeting<'a> {
 
 /// The loop, first value and constant step of a carried integer that has them.
 pub fn induction(func: &Function, integers: &mut Integers, value: Value) -> Option<(Op, Congruence, i128)> {
+    let (op, initial, step, bits) = stepping(func, integers, value)?;
+    Some((op, integers.congruent(func, initial).truncated(bits), step))
+}
+
+/// As [`induction`], with the first value as it stands, and then the low bits in which the step holds.
+pub fn stepping(func: &Function, integers: &mut Integers, value: Value) -> Option<(Op, Value, i128, u32)> {
     let Definition::Argument(block, position) = func.definition(value) else { return None };
     let (op, position) = (func.parent_op(block)?, position as usize);
     let (initial, next) = match CountedLoop::of(func, op) {
@@ -282,5 +288,5 @@ pub fn induction(func: &Function, integers: &mut Integers, value: Value) -> Opti
         next = next.plus_scaled(&integers.congruent(func, source), 1)?;
     }
     let step = next.linear.offset_from(&Linear::atom(value))?;
-    Some((op, integers.congruent(func, initial).truncated(next.bits), step))
+    Some((op, initial, step, next.bits))
 }

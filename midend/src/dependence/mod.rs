@@ -19,5 +19,6 @@ mod transfer;
 pub use counted::{CountedLoop, is_loop};
 pub use integers::Integers;
 pub use linear::{Congruence, Linear};
+pub(crate) use meeting::stepping;
 pub use queries::{Dependences, Gap};
 pub use range::Range;

@@ -6,9 +6,9 @@
 //! The test may stand at the top or at the bottom, on the counter, on its next value or on an extension of either.
 //! A loop is left alone if its counter could wrap around and the loop still end.
 
-use sluice_ir::{Block, Builder, Cloner, Function, IntPredicate, Op, OpKind, Position, ScalarOp, Type, Value};
+use sluice_ir::{Bits, Block, Builder, Cloner, Function, IntPredicate, Op, OpKind, Position, ScalarOp, Type, Value};
 
-use crate::dependence::{Integers, Range};
+use crate::dependence::{Integers, Range, stepping};
 use crate::structured::{
     WhileLoop, erase_terminator, inline_block, is_speculatable, nest_of_fors, strip_not, written_memories,
 };
@@ -81,18 +81,15 @@ fn find_test(func: &Function, integers: &mut Integers, looped: WhileLoop) -> Opt
         _ => (tested, !unsigned),
     };
     let width = func.ty(narrow).width()?;
-    // `value - counter`, where that is a constant.
-    let mut distance = |value| {
-        let form = integers.congruent(func, value);
-        let wrapped = sluice_ir::Bits::from_signed(width, form.linear.constant).to_i128()?;
-        match form.linear.terms[..] {
-            [(counter, 1)] if form.bits >= width && func.ty(counter).width() == Some(width) => Some((counter, wrapped)),
-            _ => None,
-        }
-    };
-    let (counter, offset) = distance(narrow)?;
+    let wrapped = |constant| Bits::from_signed(width, constant).to_i128();
+    let form = integers.congruent(func, narrow);
+    let [(counter, 1)] = form.linear.terms[..] else { return None };
     let position = looped.carried(func).iter().position(|&carried| carried == counter)?;
-    let (_, step) = distance(looped.yielded(func)[position]).filter(|&(base, step)| base == counter && step != 0)?;
+    let (_, _, step, bits) = stepping(func, integers, counter)?;
+    if form.bits.min(bits) < width || func.ty(counter).width() != Some(width) {
+        return None;
+    }
+    let (offset, step) = (wrapped(form.linear.constant)?, wrapped(step).filter(|&step| step != 0)?);
     let small = step.abs() < 1 << 40 && offset.abs() < 1 << 40;
     small.then_some(Test { position, step, offset, signed, extended: narrow != tested, predicate, bound })
 }

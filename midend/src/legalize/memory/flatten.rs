@@ -34,9 +34,10 @@ pub(super) fn memref_type(func: &Function, value: Value) -> Option<MemRefType> {
 }
 
 impl Flattener {
-    /// Needs the descriptors of the function's arguments. Leaves memrefs as operands of `return`, and returns the ops
+    /// Starts at `first`, behind the roots, and needs the descriptors of the arguments.
+    /// Leaves memrefs as operands of `return`, and returns the ops
     /// that make memrefs, for the caller to erase once it has dealt with those.
-    pub fn rewrite(&mut self, func: &mut Function) -> Vec<Op> {
+    pub fn rewrite(&mut self, func: &mut Function, first: Op) -> Vec<Op> {
         let blocks = Cfg::new(func, func.body()).reverse_postorder().to_vec();
         for &block in &blocks[1..] {
             for argument in func.arguments(block).to_vec() {
@@ -49,7 +50,8 @@ impl Flattener {
         }
         let mut obsolete = Vec::new();
         for &block in &blocks {
-            let ops: Vec<Op> = func.ops(block).flat_map(|op| [vec![op], func.nested_ops(op)]).flatten().collect();
+            let own = func.ops(block).skip_while(|&op| block == blocks[0] && op != first);
+            let ops: Vec<Op> = own.flat_map(|op| std::iter::once(op).chain(func.nested_ops(op))).collect();
             for op in ops {
                 self.rewrite_op(&mut Builder::before(func, op), op, &mut obsolete);
             }

@@ -46,8 +46,9 @@ pub(super) fn flatten_memories(
     let flattener =
         Flattener { memories, roots: Vec::new(), descriptors: FxHashMap::default(), extents: FxHashMap::default() };
     let mut state = State { func, module, options, flattener, globals: Vec::new(), arguments: Vec::new() };
-    state.make_roots()?;
-    let obsolete = state.flattener.rewrite(state.func);
+    let first = state.func.ops(state.func.entry()).next().expect("a block has a terminator");
+    state.make_roots(first)?;
+    let obsolete = state.flattener.rewrite(state.func, first);
     let mut words = state.size_allocations()?;
     let results = state.route_results(&mut words)?;
     obsolete.into_iter().for_each(|op| state.func.erase_op(op));
@@ -74,11 +75,10 @@ fn flat_type(words: Option<u64>, element: &Type) -> Type {
 
 impl State<'_> {
     /// Gives each storage its root, whose size may still be open, and describes the arguments.
-    fn make_roots(&mut self) -> Result<()> {
+    fn make_roots(&mut self, first: Op) -> Result<()> {
         let entry = self.func.entry();
         let count = self.func.arguments(entry).len();
         self.arguments = (0..count).map(|n| (self.func.argument_name(n), Origin::Argument(n), None)).collect();
-        let first = self.func.ops(entry).next().expect("a block has a terminator");
         for (position, memory) in self.flattener.memories.list.clone().into_iter().enumerate() {
             let (span, open) = (self.func[memory.value].span, flat_type(None, &memory.element));
             let mut constant = false;

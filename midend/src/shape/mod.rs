@@ -1,0 +1,219 @@
+//! Gives loops the shape that pipelines best: every innermost loop, or nest that is worth flattening, becomes one
+//! block that branches to itself.
+//!
+//! Blocks do not overlap in the circuit, so each entry to a loop costs the depth of its pipeline. Needs: `scf` and
+//! `cf`, with memories of rank 1. Guarantees: `cf` alone.
+
+mod addresses;
+mod distances;
+mod estimate;
+mod flatten;
+mod nest;
+mod predicate;
+mod rotate;
+mod share;
+mod tighten;
+
+use rustc_hash::FxHashMap;
+use sluice_ir::{Block, Builder, Cloner, Facts, Function, LoopFacts, Op, OpKind, Position, Region};
+
+use distances::Distances;
+use estimate::{depth, interval, is_iterative};
+use flatten::{Prologue, flatten};
+use nest::{Level, Nest};
+pub use predicate::{if_convert_op, predicate};
+use rotate::{Counter, Rotated, rotate_for, rotate_while};
+pub(crate) use tighten::{localize_cheap_ops, tighten_cfg};
+
+use crate::dependence::{CountedLoop, Dependences, is_loop, stepping};
+use crate::passes::lower_to_cf;
+use crate::structured::WhileLoop;
+
+/// A nest of more ops than this is not flattened.
+const MOST_OPS: usize = 4096;
+/// The share of a nest's cycles that flattening must save to pay for its multiplexers.
+const LEAST_GAIN: f64 = 0.02;
+
+/// Converts every `scf.if` that holds no loop and nothing slow, and shares the loads that this brings together.
+pub(crate) fn convert_branches(func: &mut Function) {
+    convert_in(func, func.body());
+}
+
+/// Returns whether the region is all straight and quick now.
+fn convert_in(func: &mut Function, region: Region) -> bool {
+    let mut straight = true;
+    for block in func.blocks(region).to_vec() {
+        for op in func.ops(block).collect::<Vec<_>>() {
+            let inner = func.regions(op).to_vec().into_iter().fold(true, |all, inner| convert_in(func, inner) & all);
+            if inner && *func.kind(op) == OpKind::If {
+                predicate::convert(func, op, true);
+            } else {
+                straight &= inner && !is_loop(func.kind(op)) && !is_iterative(func, op);
+            }
+        }
+        if func.parent_op(block).is_none_or(|parent| *func.kind(parent) != OpKind::If) {
+            share::share_loads(func, block, |_| true);
+        }
+    }
+    straight
+}
+
+/// The loops of a function after [`shape_loops`].
+pub(crate) struct Shapes {
+    /// The function as it was before, which the analyses read.
+    source: Function,
+    dependences: Dependences,
+    nests: Vec<Nest>,
+    /// The loops that hold others, by their first block.
+    outer: Vec<(Block, Level)>,
+}
+
+/// Rotates and flattens the loops, and lowers the function to a CFG.
+pub(crate) fn shape_loops(func: &mut Function) -> Shapes {
+    let mut shapes =
+        Shapes { source: func.clone(), dependences: Dependences::default(), nests: Vec::new(), outer: Vec::new() };
+    shapes.shape_region(func, func.body());
+    shapes.nests.iter().for_each(|nest| addresses::reduce_addresses(func, nest));
+    for op in func.walk(func.body()) {
+        Rotated::of(func, op).inspect(|looped| looped.seal(func));
+    }
+    lower_to_cf(func);
+    shapes.nests.iter_mut().for_each(|nest| nest.looped.end = func.terminator(nest.looped.body));
+    shapes
+}
+
+impl Shapes {
+    /// Returns the number of loops that were in the region, but for those inside others.
+    fn shape_region(&mut self, func: &mut Function, region: Region) -> usize {
+        let ops: Vec<Op> = func.blocks(region).iter().flat_map(|&block| func.ops(block)).collect();
+        let mut loops = 0;
+        for op in ops {
+            let outer = self.outer.len();
+            let inner: usize = func.regions(op).to_vec().into_iter().map(|inner| self.shape_region(func, inner)).sum();
+            if is_loop(func.kind(op)) {
+                self.shape_loop(func, op, inner, inner == 1 && self.outer.len() == outer);
+                loops += 1;
+            } else {
+                loops += inner;
+            }
+        }
+        loops
+    }
+
+    /// `around_nest` says that the only loop inside is the last nest.
+    fn shape_loop(&mut self, func: &mut Function, op: Op, inner_loops: usize, around_nest: bool) {
+        let mut level = Level { source: op, counter: None, ends: None, has_bubbles: false };
+        if inner_loops == 0 {
+            let branches = func.nested_ops(op).into_iter().rev().filter(|&inner| *func.kind(inner) == OpKind::If);
+            branches.collect::<Vec<_>>().into_iter().for_each(|branch| _ = predicate::convert(func, branch, false));
+        }
+        let rotated = CountedLoop::of(func, op).map(|counted| {
+            let counter = Counter::of(&self.source, &mut self.dependences.integers, counted);
+            rotate_for(func, counted, level.counter.insert(counter))
+        });
+        let rotate = |func: &mut Function, op| {
+            Rotated::of(func, op).unwrap_or_else(|| rotate_while(func, WhileLoop::of(func, op).expect("it is a loop")))
+        };
+        let (op, expected) = (rotated.map_or(op, |rotated| rotated.op), self.expected_trips(&level));
+        if inner_loops == 0 {
+            let (epilogues, rare) = Default::default();
+            let looped = rotate(func, op);
+            return self.nests.push(Nest { looped, levels: vec![level], epilogues, rare, expected_runs: expected });
+        }
+        let nest = self.nests.last_mut().expect("an innermost loop is a nest");
+        let Some(mode) = around_nest.then(|| best_prologue(func, op, nest, rotate)).flatten() else {
+            return self.outer.push((func.region_entry(op, 0).expect("a loop has a body"), level));
+        };
+        let outer = rotate(func, op);
+        let flat = flatten(func, outer, nest.looped, mode);
+        nest.levels[0].has_bubbles = flat.has_bubbles;
+        nest.levels.insert(0, Level { ends: Some(flat.last), ..level });
+        nest.epilogues.extend(flat.epilogue);
+        nest.rare.extend(flat.rare);
+        nest.expected_runs *= expected;
+    }
+
+    /// A guess at a loop's iterations for each entry. One that steps through memory runs longer than one that does not.
+    fn expected_trips(&mut self, level: &Level) -> f64 {
+        let (source, integers) = (&self.source, &mut self.dependences.integers);
+        match (level.counter, WhileLoop::of(source, level.source)) {
+            (Some(counter), _) => {
+                let least = counter.trips.min.min(counter.limit);
+                (least + counter.limit.min(least + 64)) as f64 / 2.0
+            }
+            (_, Some(looped)) if looped.carried(source).iter().any(|&v| stepping(source, integers, v).is_some()) => 8.0,
+            _ => 2.0,
+        }
+    }
+
+    /// What the scheduler is told of the CFG that the function has become.
+    pub fn facts(mut self, func: &Function) -> Facts {
+        let mut facts = Facts::default();
+        let nests: FxHashMap<Block, &Nest> = self.nests.iter().map(|nest| (nest.looped.body, nest)).collect();
+        let describe = |levels: &[Level], trips| LoopFacts {
+            spans: levels.iter().map(|level| self.source[level.source].span).collect(),
+            unroll: levels.last().map_or(1, |_| 1),
+            trips,
+        };
+        let mut distances = Distances { source: &self.source, dependences: &mut self.dependences };
+        for &block in func.blocks(func.body()) {
+            let end = func.terminator(block);
+            let back_edges = func.successors(end).filter(|&next| next == block).count();
+            // A nest that turned out to run once can have become the body of the loop around it.
+            let nest = nests.get(&block).copied().filter(|nest| back_edges == 1 && nest.looped.end == end);
+            facts.loops.extend(nest.map(|nest| (block, describe(&nest.levels, nest.runs()))));
+            if nest.is_some() || back_edges == 0 {
+                distances.record(func, block, nest, &mut facts);
+            }
+        }
+        for (block, level) in self.outer.iter().filter(|(block, _)| func.region_of(*block).is_some()) {
+            let trips = level.trips().and_then(|trips| trips.try_into().ok());
+            facts.loops.entry(*block).or_insert_with(|| describe(&[*level], trips));
+        }
+        facts
+    }
+}
+
+/// How to flatten the loop `op` with the nest inside it, if that saves cycles. Each way is tried on a copy.
+fn best_prologue(
+    func: &mut Function,
+    op: Op,
+    nest: &Nest,
+    rotate: impl Fn(&mut Function, Op) -> Rotated,
+) -> Option<Prologue> {
+    let (all, inner) = (func.nested_ops(op), nest.looped);
+    let body: Vec<Op> = func.ops(inner.body).collect();
+    let position = all.iter().position(|&other| other == inner.op)?;
+    let (prologue, epilogue) = (&all[..position], &all[position + 1 + body.len()..]);
+    if all.len() > MOST_OPS || prologue.iter().chain(epilogue).any(|&op| is_iterative(func, op)) {
+        return None;
+    }
+    let runs = nest.expected_runs.max(1.0);
+    let around = depth(func, prologue) + depth(func, epilogue).max(1.0);
+    let apart = around + depth(func, &body).max(1.0) + (runs - 1.0) * interval(func, inner, &nest.rare);
+    let mut best = (apart * (1.0 - LEAST_GAIN), None);
+    for mode in [Prologue::Merged, Prologue::Separate] {
+        let scratch = func.create_op(OpKind::ExecuteRegion, &[], &[], func[op].span);
+        func.insert_op(scratch, Position::Before(op));
+        let block = Builder::before(func, op).region(scratch, &[]);
+        let mut cloner = Cloner::default();
+        let copy = cloner.clone_op(func, op, Position::End(block));
+        let position = func.nested_ops(copy)[position];
+        let inner = Rotated::of(func, position).expect("the copy has the same ops");
+        let outer = rotate(func, copy);
+        let mut rare = flatten(func, outer, inner, mode).rare;
+        let at_row_end = interval(func, inner, &nest.rare.iter().map(|&select| cloner.get(select)).collect());
+        rare.extend(nest.rare.iter().map(|&select| cloner.get(select)));
+        let usual = interval(func, inner, &rare);
+        func.erase_op(scratch);
+        let cycles = at_row_end + (runs - f64::from(mode == Prologue::Merged)) * usual;
+        if cycles < best.0 {
+            best = (cycles, Some(mode));
+        }
+        // A run of its own for the prologue cannot beat a loop that is no slower than before.
+        if usual == 1.0 {
+            break;
+        }
+    }
+    best.1
+}

@@ -1,0 +1,135 @@
+//! If-conversion: both branches run, their effects are guarded, and `select` picks the results.
+//!
+//! Before: `%r = scf.if %c { store %x, %a[%i]; yield %x } else { yield %y }`.
+//! After: `store_if %c, %x, %a[%i]` and `%r = select %c, %x, %y`.
+//!
+//! A guarded division divides by one where its guard is false, so nothing that is moved can stop the program.
+
+use rustc_hash::FxHashMap;
+use sluice_ir::{Block, Builder, Function, Op, OpKind, ScalarOp, Value};
+
+use crate::dependence::{Congruence, Integers, is_loop};
+use crate::structured::{erase_terminator, inline_block, is_poison, is_speculatable};
+
+/// Guards ops by one condition.
+pub(super) struct Guard {
+    condition: Value,
+    /// Its conjunctions with the conditions that ops have already.
+    joined: FxHashMap<Value, Value>,
+}
+
+impl Guard {
+    pub fn new(condition: Value) -> Self {
+        Self { condition, joined: FxHashMap::default() }
+    }
+
+    /// Makes `op`, which has no regions, do nothing where the condition is false. Give it ops in their order.
+    pub fn apply(&mut self, func: &mut Function, op: Op) {
+        let operands = func.operands(op).to_vec();
+        let b = &mut Builder::before(func, op);
+        match b.func.kind(op) {
+            kind @ (OpKind::Load | OpKind::Store) => {
+                b.func[op].kind = if *kind == OpKind::Load { OpKind::LoadIf } else { OpKind::StoreIf };
+                b.func.set_operands(op, &[&[self.condition], &operands[..]].concat());
+            }
+            OpKind::LoadIf | OpKind::StoreIf => {
+                let join = || b.binary(ScalarOp::AndI, self.condition, operands[0]);
+                let both = *self.joined.entry(operands[0]).or_insert_with(join);
+                b.func.set_operand(op, 0, both);
+            }
+            OpKind::Scalar(_) if !is_speculatable(b.func, op) => {
+                let one = b.integer(b.func.ty(operands[1]).clone(), 1);
+                let divisor = b.select(self.condition, operands[1], one);
+                b.func.set_operand(op, 1, divisor);
+            }
+            _ => {}
+        }
+    }
+
+    /// Guards the ops of a block that have no regions.
+    pub fn apply_to_block(&mut self, func: &mut Function, block: Block) {
+        func.ops(block).collect::<Vec<_>>().into_iter().for_each(|op| self.apply(func, op));
+    }
+}
+
+/// Makes `op`, which has no regions, do nothing where `condition` is false.
+pub fn predicate(func: &mut Function, op: Op, condition: Value) {
+    Guard::new(condition).apply(func, op);
+}
+
+/// `select`, unless one side is poison or both are the same.
+pub(super) fn choose(b: &mut Builder, condition: Value, if_true: Value, if_false: Value) -> Value {
+    match (if_true, if_false) {
+        (only, other) if only == other || is_poison(b.func, other) => only,
+        (other, only) if is_poison(b.func, other) => only,
+        _ => b.select(condition, if_true, if_false),
+    }
+}
+
+/// Converts an `scf.if` and all those inside it. False, with nothing changed, if it holds a loop.
+pub fn if_convert_op(func: &mut Function, op: Op) -> bool {
+    let nested = func.nested_ops(op);
+    if nested.iter().any(|&inner| is_loop(func.kind(inner))) {
+        return false;
+    }
+    for inner in nested.into_iter().rev().chain([op]) {
+        if *func.kind(inner) == OpKind::If {
+            convert(func, inner, true);
+        }
+    }
+    true
+}
+
+/// Converts an `scf.if` that holds no other, and returns the conditions of its two branches. A loop inside is moved
+/// out as it is. With `merge`, the two branches may come to share stores.
+pub(super) fn convert(func: &mut Function, op: Op, merge: bool) -> [Value; 2] {
+    let condition = func.operands(op)[0];
+    let blocks = [0, 1].map(|arm| func.region_entry(op, arm));
+    let twins = blocks[0].zip(blocks[1]).filter(|_| merge).map_or(Vec::new(), |both| twin_stores(func, both.into()));
+    twins.iter().flatten().for_each(|&store| func.detach_op(store));
+    let b = &mut Builder::before(func, op);
+    let conditions = [condition, b.not(condition)];
+    let [yes, no] = [0, 1].map(|arm| {
+        let Some(block) = blocks[arm] else { return Vec::new() };
+        Guard::new(conditions[arm]).apply_to_block(b.func, block);
+        inline_block(b, block, &[]);
+        erase_terminator(b.func, b.func.terminator(block))
+    });
+    for [kept, dropped] in twins.into_iter().rev() {
+        let value = choose(b, condition, b.func.operands(kept)[0], b.func.operands(dropped)[0]);
+        b.func.set_operand(kept, 0, value);
+        b.func.erase_op(dropped);
+        b.insert(kept);
+    }
+    let results: Vec<Value> = yes.into_iter().zip(no).map(|(yes, no)| choose(b, condition, yes, no)).collect();
+    func.replace_op(op, &results);
+    conditions
+}
+
+/// The pairs of stores to one word with which both blocks end their accesses to a memory, last first. One store for
+/// each saves a RAM port.
+fn twin_stores(func: &Function, blocks: [Block; 2]) -> Vec<[Op; 2]> {
+    let mut pending: FxHashMap<Value, Vec<Op>> = FxHashMap::default();
+    for op in func.ops(blocks[1]) {
+        if let Some(access) = func.access(op) {
+            pending.entry(access.memref).or_default().push(op);
+        }
+    }
+    let mut integers = Integers::default();
+    let mut twins = Vec::new();
+    for op in func.ops_backward(blocks[0]) {
+        let Some(access) = func.access(op) else { continue };
+        let Some(other) = pending.get_mut(&access.memref).and_then(Vec::pop) else { continue };
+        let mut address =
+            |op| (*func.kind(op) == OpKind::Store).then(|| integers.congruent(func, func.operands(op)[2]));
+        let is_whole = |form: &Congruence| form.bits >= 32;
+        if !func.traits(access.memref).volatile
+            && address(op).filter(is_whole).is_some_and(|own| Some(own) == address(other))
+        {
+            twins.push([op, other]);
+        } else {
+            pending.remove(&access.memref);
+        }
+    }
+    twins
+}

@@ -1,0 +1,6 @@
+//! Tests of `compile`: what it makes computes what its source does, and has the shape that it promises.
+
+mod counting;
+mod kernels;
+mod support;
+mod trace;

@@ -1,0 +1,92 @@
+//! Walks a lowered kernel block by block, and holds each access against the distances that were promised for it.
+
+use rustc_hash::FxHashMap;
+use sluice_ir::interpret::Data;
+use sluice_ir::{Bits, Distance, Initializer, Op, OpKind, Value};
+use sluice_midend::Lowered;
+
+#[derive(Debug)]
+pub struct Trace {
+    /// Runs of blocks.
+    pub runs: u64,
+    /// Runs of a block that follow a run of another. Each costs the circuit a pipeline's depth.
+    pub entries: u64,
+}
+
+impl Trace {
+    pub fn of(lowered: &Lowered, inputs: &[Data]) -> Self {
+        let func = &lowered.module.functions[0];
+        let mut values: FxHashMap<Value, Bits> = FxHashMap::default();
+        let mut words: FxHashMap<(Value, u64), Bits> = FxHashMap::default();
+        for (&argument, input) in func.arguments(func.entry()).iter().zip(inputs) {
+            values.extend(input.as_scalar().map(|bits| (argument, bits.clone())));
+            words.extend((0..).zip(input.words()).map(|(address, word)| ((argument, address), word)));
+        }
+        // For each word, the last run in which each access touched it, since the block was entered.
+        let mut touched: FxHashMap<(Value, u64), FxHashMap<Op, u64>> = FxHashMap::default();
+        let (mut trace, mut op) = (Self { runs: 1, entries: 1 }, func.ops(func.entry()).next());
+        while let Some(current) = op {
+            op = func.next_op(current);
+            let (operands, results) = (func.operands(current), func.results(current));
+            let garbage = || Bits::ones(func.ty(results[0]).width().expect("a scalar"));
+            if let Some(access) = func.access(current) {
+                let place = (access.memref, values[&access.indices[0]].to_u64().expect("an index"));
+                let happens = access.condition.is_none_or(|condition| values[&condition].is_one());
+                if happens {
+                    let earlier = touched.entry(place).or_default();
+                    earlier.iter().for_each(|(&other, run)| check(lowered, other, current, trace.runs - run));
+                    earlier.insert(current, trace.runs);
+                }
+                match access.stored {
+                    Some(value) => words.extend(happens.then(|| (place, values[&value].clone()))),
+                    None => _ = values.insert(results[0], words.get(&place).cloned().unwrap_or_else(garbage)),
+                }
+                continue;
+            }
+            match func.kind(current) {
+                OpKind::Constant(bits) => _ = values.insert(results[0], bits.clone()),
+                OpKind::Poison => _ = values.insert(results[0], garbage()),
+                OpKind::Scalar(scalar) => {
+                    let bits: Vec<Bits> = operands.iter().map(|operand| values[operand].clone()).collect();
+                    let computed = scalar.evaluate(&bits, func.ty(operands[0]), func.ty(results[0]));
+                    values.extend(results.iter().copied().zip(computed.unwrap_or_else(|_| [garbage()][..].into())));
+                }
+                OpKind::GetGlobal(name) => {
+                    let count =
+                        func.ty(results[0]).as_memref().and_then(|ty| ty.element_count()).expect("a static shape");
+                    let word = |address: u64| match &lowered.module.global(name)?.initializer {
+                        Initializer::Splat(word) => Some(word.clone()),
+                        Initializer::Elements(all) => Some(all[address as usize].clone()),
+                        _ => None,
+                    };
+                    words.extend((0..count).filter_map(|address| Some(((results[0], address), word(address)?))));
+                }
+                OpKind::Br | OpKind::CondBr => {
+                    let edge = usize::from(operands.first().is_some_and(|condition| values[condition].is_zero()));
+                    let target = func.successor(current, edge);
+                    let passed: Vec<Bits> =
+                        func.successor_operands(current, edge).iter().map(|v| values[v].clone()).collect();
+                    values.extend(func.arguments(target).iter().copied().zip(passed));
+                    trace.runs += 1;
+                    if target != func.block_of(current) {
+                        trace.entries += 1;
+                        touched.clear();
+                    }
+                    op = func.ops(target).next();
+                }
+                _ => {}
+            }
+        }
+        trace
+    }
+}
+
+fn check(lowered: &Lowered, earlier: Op, later: Op, distance: u64) {
+    let kept = match lowered.facts.distances.get(&(earlier, later)) {
+        Some(Distance::Never) => false,
+        Some(&(Distance::AtLeast(least) | Distance::Exactly(least))) => distance >= least.into(),
+        None => true,
+    };
+    let promise = lowered.facts.distances.get(&(earlier, later));
+    assert!(kept, "{earlier} and {later} meet at distance {distance}, not {promise:?}, in\n{}", lowered.module);
+}
