@@ -15,7 +15,8 @@ from cocotb_tools.check_results import get_results
 from cocotb_tools.runner import get_runner
 from cocotbext.axi import AxiResp
 from host import Host, pauses, power_up, streams
-from judge import element, read_signature, to_bits
+
+from tools.judge import element, read_signature, to_bits
 
 ROOT = Path(__file__).parents[2]
 

@@ -12,7 +12,7 @@ fn passes(kernel: &str, flags: &str, config: &str, top: &str, scenarios: &[&str]
     folder.shell("verilator --lint-only -Wall -Wno-DECLFILENAME design.sv").ok();
     for scenario in scenarios {
         let mut command = folder.command(&format!("python3 \"$SCENARIOS\" {top} {scenario}"));
-        command.env("SCENARIOS", repository("tests/axi/scenarios.py")).env("PYTHONPATH", repository("benches/tools"));
+        command.env("SCENARIOS", repository("tests/axi/scenarios.py")).env("PYTHONPATH", repository("benches"));
         Ended::from(command.env("PYTHONDONTWRITEBYTECODE", "1").output().unwrap()).ok();
     }
 }
