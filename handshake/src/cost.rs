@@ -23,6 +23,11 @@ const DSP: Delay = 4500;
 /// The bits of an unsigned factor that one DSP block takes, on the devices of all vendors; a signed one has one more.
 pub(crate) const DSP_FACTOR_BITS: u32 = 17;
 
+/// Some devices take one factor of this many bits in one block.
+pub(crate) const WIDE_DSP_FACTOR_BITS: u32 = 24;
+/// The reference device needs two blocks and an adder for that.
+pub(crate) const WIDE_DSP: Delay = 5850;
+
 /// The time that logic has in one cycle of `clock` nanoseconds.
 pub(crate) fn budget(clock: f64) -> Delay {
     ((clock.clamp(0.0, 1e6) * 1000.0) as Delay - REGISTER).max(2 * LUT)
@@ -41,7 +46,7 @@ fn levels(bits: u32) -> Delay {
 }
 
 fn carry_chain(width: u32) -> Delay {
-    if width <= 2 { LUT } else { 1000 + 28 * Delay::from(width) }
+    if width <= 2 { LUT } else { 1150 + 26 * Delay::from(width) }
 }
 
 /// The bits that vary among all operands.
@@ -60,8 +65,11 @@ pub(crate) fn delay(prim: &Prim, operands: &[Operand], width: u32) -> Delay {
         Prim::Mux if has_constant => LUT * 5 / 8,
         Prim::Mux => LUT,
         Prim::Add | Prim::Sub => carry_chain(width),
+        Prim::Mul { signed } if operands.iter().any(|factor| factor.width > DSP_FACTOR_BITS + u32::from(*signed)) => {
+            WIDE_DSP
+        }
         Prim::Mul { .. } => DSP,
-        Prim::Equal => LUT * levels(varying_bits(operands)),
+        Prim::Equal => LUT * levels(varying_bits(operands)) + 6 * Delay::from(varying_bits(operands)),
         Prim::ULess | Prim::SLess if varying_bits(operands) <= 4 => LUT,
         Prim::ULess | Prim::SLess => carry_chain(operands[0].width) + LUT,
         Prim::Shl | Prim::LShr | Prim::AShr => {

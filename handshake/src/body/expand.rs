@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sluice_logic::{Bits, Logic, Prim, Word, index_width};
 
 use super::{Body, Builder};
-use crate::cost::{self, DSP_FACTOR_BITS, Delay};
+use crate::cost::{self, DSP_FACTOR_BITS, Delay, WIDE_DSP_FACTOR_BITS};
 use crate::{Iteration, Operation};
 
 /// A constant factor with up to this many signed digits is cheaper as adders than as DSP blocks.
@@ -14,6 +14,8 @@ const CONSTANT_DIGITS: usize = 3;
 const TINY_FACTOR_BITS: u32 = 2;
 /// An iteration that would unroll to more bits of state than this stays a unit.
 const UNROLLED_BITS: u64 = 40_000;
+/// So does one that is applied more often than this.
+const UNROLLED_TIMES: u32 = 128;
 /// More applications in one cycle would outgrow the registers that they serve.
 const MOST_TIMES_PER_CYCLE: u32 = 2;
 
@@ -31,9 +33,9 @@ pub(crate) fn expand(body: Body, budget: Delay, prefer_area: bool) -> Body {
     body.rebuild(|builder, id, words| {
         let (step, operands) = (&body.steps[id], body.operands(id, words));
         Some(match &step.operation {
-            Operation::Prim(prim) => Expanding(builder).apply(prim.clone(), &operands, step.width),
+            Operation::Prim(prim) => Expanding(builder, budget).apply(prim.clone(), &operands, step.width),
             Operation::Iterate(iteration) => match (budget - cost::LUT) / iteration_delay(iteration).max(1) {
-                0 if may_unroll(iteration, step.width) => unrolled(builder, iteration, &operands),
+                0 if may_unroll(iteration, step.width) => unrolled(Expanding(builder, budget), iteration, &operands),
                 fitting => {
                     let most = if prefer_area { 1 } else { fitting.clamp(1, MOST_TIMES_PER_CYCLE.into()) as u32 };
                     let times_per_cycle = (1..=most).rfind(|count| iteration.times % count == 0).unwrap_or(1);
@@ -47,12 +49,12 @@ pub(crate) fn expand(body: Body, budget: Delay, prefer_area: bool) -> Body {
 }
 
 /// Makes plain logic, which takes new operands every cycle, of each iterative unit that is not too large for that.
-pub(crate) fn unroll_iterations(body: &Body) -> Body {
+pub(crate) fn unroll_iterations(body: &Body, budget: Delay) -> Body {
     body.rebuild(|builder, id, words| {
         let (step, operands) = (&body.steps[id], body.operands(id, words));
         Some(match &step.operation {
             Operation::Iterate(iteration) if may_unroll(iteration, step.width) => {
-                unrolled(builder, iteration, &operands)
+                unrolled(Expanding(builder, budget), iteration, &operands)
             }
             _ => builder.copy(body, id, &operands),
         })
@@ -60,11 +62,11 @@ pub(crate) fn unroll_iterations(body: &Body) -> Body {
 }
 
 fn may_unroll(iteration: &Iteration, state_width: u32) -> bool {
-    u64::from(iteration.times) * u64::from(state_width) <= UNROLLED_BITS
+    iteration.times <= UNROLLED_TIMES && u64::from(iteration.times) * u64::from(state_width) <= UNROLLED_BITS
 }
 
-fn unrolled(builder: &Builder, iteration: &Iteration, operands: &[Word]) -> Word {
-    builder.concat(&iteration.unroll(&Expanding(builder), operands, iteration.times))
+fn unrolled(logic: Expanding, iteration: &Iteration, operands: &[Word]) -> Word {
+    logic.concat(&iteration.unroll(&logic, operands, iteration.times))
 }
 
 /// The longest path through one application.
@@ -85,8 +87,8 @@ fn iteration_delay(iteration: &Iteration) -> Delay {
     iteration.next_state.iter().map(|&word| arrivals[word]).max().unwrap_or(0)
 }
 
-/// A builder on which multipliers and shifters come out in pieces.
-struct Expanding<'a>(&'a Builder);
+/// A builder on which multipliers and shifters come out in pieces that fit a cycle of this budget.
+struct Expanding<'a>(&'a Builder, Delay);
 
 impl Logic for Expanding<'_> {
     type Word = Word;
@@ -105,7 +107,7 @@ impl Logic for Expanding<'_> {
 
     fn apply(&self, prim: Prim, operands: &[Word], width: u32) -> Word {
         match prim {
-            Prim::Mul { signed } => multiply(self.0, [operands[0], operands[1]], signed, width),
+            Prim::Mul { signed } => multiply(self.0, [operands[0], operands[1]], signed, width, self.1),
             Prim::Shl | Prim::LShr | Prim::AShr if self.known(operands[1]).is_none() => {
                 shift(self.0, prim, operands[0], operands[1])
             }
@@ -114,12 +116,12 @@ impl Logic for Expanding<'_> {
     }
 }
 
-/// A row of multiplexers for each bit of the amount.
+/// A row of multiplexers for each bit of the amount. The top bit is first, since a count of zeros gives it first.
 fn shift(l: &Builder, prim: Prim, word: Word, amount: Word) -> Word {
     let width = l.width(word);
     let by = |word, distance: u32| l.apply(prim.clone(), &[word, l.literal(32, distance.into())], width);
     let stages = index_width(width.into()).min(l.width(amount));
-    let shifted = (0..stages).fold(word, |word, bit| l.mux(l.bit(amount, bit), by(word, 1 << bit), word));
+    let shifted = (0..stages).rev().fold(word, |word, bit| l.mux(l.bit(amount, bit), by(word, 1 << bit), word));
     match l.width(amount) - stages {
         0 => shifted,
         excess => l.mux(l.is_zero(l.slice(amount, stages, excess)), shifted, by(word, width)),
@@ -134,7 +136,7 @@ struct Partial {
     negated: bool,
 }
 
-fn multiply(l: &Builder, factors: [Word; 2], signed: bool, width: u32) -> Word {
+fn multiply(l: &Builder, factors: [Word; 2], signed: bool, width: u32, budget: Delay) -> Word {
     let [a, b] = factors.map(|factor| l.slice(factor, 0, l.width(factor).min(width)));
     let digits = l.known(l.resize(b, width, signed)).map(|factor| signed_digits(&factor));
     let partials: Vec<Partial> = match digits.filter(|digits| digits.len() <= CONSTANT_DIGITS) {
@@ -142,9 +144,12 @@ fn multiply(l: &Builder, factors: [Word; 2], signed: bool, width: u32) -> Word {
             digits.into_iter().map(|(shift, negated)| Partial { word: a, signed, shift, negated }).collect()
         }
         None => {
-            let pairs = limbs(l, a, signed, width)
-                .into_iter()
-                .flat_map(|a| limbs(l, b, signed, width).into_iter().map(move |b| (a, b)));
+            let [wide, narrow] = if l.width(a) >= l.width(b) { [a, b] } else { [b, a] };
+            // Only a factor that then needs no cut at all is worth the slower, wide block.
+            let is_whole = l.width(wide) <= WIDE_DSP_FACTOR_BITS && l.width(wide) < width && budget >= cost::WIDE_DSP;
+            let wide = limbs(l, wide, signed, width, if is_whole { WIDE_DSP_FACTOR_BITS } else { DSP_FACTOR_BITS });
+            let narrow = limbs(l, narrow, signed, width, DSP_FACTOR_BITS);
+            let pairs = wide.iter().flat_map(|&a| narrow.iter().map(move |&b| (a, b)));
             pairs.filter(|(a, b)| a.1 + b.1 < width).flat_map(|(a, b)| limb_product(l, [a, b], width)).collect()
         }
     };
@@ -166,13 +171,13 @@ fn signed_digits(factor: &Bits) -> Vec<(u32, bool)> {
 /// A piece of a factor, with its position and whether it is signed.
 type Limb = (Word, u32, bool);
 
-fn limbs(l: &Builder, factor: Word, signed: bool, width: u32) -> Vec<Limb> {
+fn limbs(l: &Builder, factor: Word, signed: bool, width: u32, limb_bits: u32) -> Vec<Limb> {
     // A sign that lies outside the product's bits does not matter.
     let signed = signed && l.width(factor) < width;
     let (mut limbs, mut low) = (Vec::new(), 0);
-    while l.width(factor) - low > DSP_FACTOR_BITS + u32::from(signed) {
-        limbs.push((l.slice(factor, low, DSP_FACTOR_BITS), low, false));
-        low += DSP_FACTOR_BITS;
+    while l.width(factor) - low > limb_bits + u32::from(signed) {
+        limbs.push((l.slice(factor, low, limb_bits), low, false));
+        low += limb_bits;
     }
     limbs.push((l.slice(factor, low, l.width(factor) - low), low, signed));
     limbs

@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 
 pub(crate) use balance::balance;
 pub(crate) use expand::{expand, unroll_iterations};
-pub(crate) use forward::forward_stores;
+pub(crate) use forward::{forward_across_iterations, forward_within_iteration};
 pub(crate) use narrow::narrow;
 pub(crate) use rare::split_rare_paths;
 pub(crate) use translate::translate;
@@ -38,6 +38,8 @@ pub(crate) struct Access {
     /// The midend's facts know it by this.
     pub op: sluice_ir::Op,
     pub volatile: bool,
+    /// For how many iterations, its own first, the stores are forwarded to this load.
+    pub covered: u32,
 }
 
 /// Makes a [`Body`]. Its logic is simplified as it is made.

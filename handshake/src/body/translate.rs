@@ -28,7 +28,7 @@ pub(crate) fn translate(
         }
         (_, Some(access)) => {
             let (id, memory) = memories.of(access.memref);
-            let source = Access { op, volatile: memory.traits.volatile };
+            let source = Access { op, volatile: memory.traits.volatile, covered: 0 };
             let address = builder.zext(word(access.indices[0]), memory.address_width);
             let needed = |&condition: &Value| access.stored.is_some() || source.volatile || conditional(condition);
             let condition = access.condition.filter(needed).map(&mut word);

@@ -208,6 +208,13 @@ impl Graph {
         self.units[consumer].inputs.iter_mut().filter(|input| **input == channel).for_each(|input| *input = delayed);
     }
 
+    /// Whether the world outside can tell when the memory's accesses happen.
+    pub(crate) fn is_observed(&self, memory: MemoryId) -> bool {
+        let memory = &self.memories[memory];
+        memory.traits.volatile
+            || matches!(memory.storage, Storage::External(argument) if self.interface.arguments[argument].is_stream())
+    }
+
     /// The producer and the consumer of each channel.
     pub fn ends(&self) -> PrimaryMap<ChannelId, [UnitId; 2]> {
         let mut ends: PrimaryMap<_, _> = self.channels.keys().map(|_| [UnitId(0); 2]).collect();

@@ -1,7 +1,7 @@
 //! The default lowering: one pipeline for each block, and one token that walks the CFG.
 //!
-//! The token carries only the block arguments that really differ by path. Since no two blocks run at once, any
-//! other value can wait in one register from its definition to its last use, and RAM ports need no arbiter.
+//! The token carries only the block arguments that really differ by path. Since a block runs only after those
+//! that it depends on, any other value can wait in one register until its last use, and RAM ports need no arbiter.
 //! A block that branches to itself becomes a loop whose iterations overlap.
 
 use cranelift_entity::SecondaryMap;
@@ -10,6 +10,7 @@ use sluice_ir::cfg::Edge;
 use sluice_ir::{Block, OpKind, Result, Value};
 use sluice_logic::{Logic, Word};
 
+use super::overlap::overlap_loops;
 use super::routes::Routes;
 use super::{Kernel, origin_of, origin_of_op, width};
 use crate::body::{Body, Builder, balance, expand, narrow, translate};
@@ -41,6 +42,7 @@ pub(super) fn lower(kernel: &Kernel, graph: &mut Graph) -> Result<()> {
     let mut bodies: Vec<Body> = builders.into_iter().map(Builder::finish).collect();
     narrow(&mut bodies, &mut graph.signals, &results);
     connect(kernel, graph, bodies, &arguments, &results);
+    overlap_loops(graph);
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 //! At each interval the cheapest hardware is tried first: a static schedule; then carried values that bypass their
 //! register; then a window of forwarded stores; last, checks at run time that stall only when they must.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -12,7 +12,7 @@ use sluice_logic::Prim;
 use super::constraints::{Constraints, Gap};
 use super::order::{Dependence, dependences};
 use super::{Place, Target, into_datapath, solve};
-use crate::body::{Body, forward_stores, split_rare_paths, unroll_iterations};
+use crate::body::{Body, forward_across_iterations, forward_within_iteration, split_rare_paths, unroll_iterations};
 use crate::cost;
 use crate::{Datapath, Interlock, Limit, MemoryId, Operation, Repeat, Signal, SignalId, StepId};
 
@@ -20,6 +20,8 @@ use crate::{Datapath, Interlock, Limit, MemoryId, Operation, Repeat, Signal, Sig
 const UPDATE_CYCLES: u32 = 3;
 /// Each forwarded load costs a multiplexer for each entry of the window.
 const MOST_FORWARDED_LOADS: usize = 2;
+/// So does each store of its own iteration that a load is given.
+const MOST_FORWARDED_PAIRS: usize = 8;
 /// More address comparators than this would not meet the clock.
 const MOST_COMPARATORS: usize = 96;
 /// A store this many slots ahead is rarely in the way, so it is ordered statically.
@@ -36,7 +38,7 @@ pub(crate) fn schedule_loop(target: &Target, body: &Body, signals: &mut Signals,
     if !(hot && small.repeat.as_ref().is_some_and(|repeat| matches!(repeat.limit, Limit::Unit(_)))) {
         return small;
     }
-    let fast = search(target, &unroll_iterations(body), signals);
+    let fast = search(target, &unroll_iterations(body, target.budget), signals);
     if 2 * interval(&fast) <= interval(&small) { fast } else { small }
 }
 
@@ -77,65 +79,56 @@ fn resource_bound(target: &Target, body: &Body) -> (u32, Limit) {
     (halves.div_ceil(2), limit)
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct Means {
     bypass: bool,
-    /// The memories with a window, and its depth.
-    forwarded: (Vec<MemoryId>, u32),
     interlocks: bool,
 }
 
 fn schedule_at(target: &Target, body: &Body, signals: &mut Signals, interval: u32) -> Result<Datapath, Limit> {
-    let mut means = Means::default();
-    let limit = match attempt(target, body, interval, &means) {
+    let limit = match attempt(target, body, interval, Means::default()) {
         Ok(datapath) => return Ok(datapath),
         Err(limit) => limit,
     };
-    means.bypass = !relays(body).is_empty();
-    if means.bypass
-        && let Ok(datapath) = attempt(target, body, interval, &means)
-    {
-        return Ok(datapath);
-    }
-    let checkable: Vec<Dependence> =
-        dependences(target, body, true).into_iter().filter(|dependence| dependence.checkable).collect();
-    let depth = UPDATE_CYCLES.div_ceil(interval) - 1;
-    if !target.prefer_area
-        && depth > 0
-        && let Some((body, memories)) = with_windows(body, signals, &checkable, depth)
-    {
-        let means = Means { forwarded: (memories, depth), ..means };
-        if let Ok(datapath) = attempt(target, &body, interval, &means) {
-            return Ok(datapath);
-        }
-    }
-    means.interlocks = true;
-    if !checkable.is_empty()
-        && let Ok(datapath) = attempt(target, body, interval, &means)
-    {
-        return Ok(datapath);
-    }
-    let split = split_rare_paths(body, interval, target.budget).ok_or(limit)?;
-    attempt(target, &split, interval, &means)
+    let unchecked = Means { bypass: !relays(body).is_empty(), interlocks: false };
+    let checked = Means { interlocks: true, ..unchecked };
+    let with = |body: &Body, means| attempt(target, body, interval, means).ok();
+    let dependences = dependences(target, body, true);
+    let forwardable = if target.prefer_area { &[] } else { &dependences[..] };
+    None.or_else(|| unchecked.bypass.then(|| with(body, unchecked))?)
+        .or_else(|| with(&with_windows(body, signals, forwardable, interval)?, unchecked))
+        .or_else(|| dependences.iter().any(|dependence| dependence.checkable).then(|| with(body, checked))?)
+        .or_else(|| with(&split_rare_paths(body, interval, target.budget)?, checked))
+        .or_else(|| with(&with_own_stores(body, forwardable)?, checked))
+        .ok_or(limit)
 }
 
 /// The body with a window for each memory that has one store, after the few loads that may need its word.
-fn with_windows(
-    body: &Body,
-    signals: &mut Signals,
-    checkable: &[Dependence],
-    depth: u32,
-) -> Option<(Body, Vec<MemoryId>)> {
+fn with_windows(body: &Body, signals: &mut Signals, dependences: &[Dependence], interval: u32) -> Option<Body> {
+    let depth = UPDATE_CYCLES.div_ceil(interval) - 1;
     let mut by_store = BTreeMap::<StepId, Vec<StepId>>::new();
-    for dependence in checkable.iter().filter(|dependence| dependence.distance <= depth) {
+    for dependence in
+        dependences.iter().filter(|dependence| dependence.checkable && (1..=depth).contains(&dependence.distance))
+    {
         by_store.entry(dependence.earlier).or_default().push(dependence.later);
     }
     by_store.retain(|&store, loads| {
         let stores = body.steps.values().filter(|step| step.operation == body.steps[store].operation);
         loads.len() <= MOST_FORWARDED_LOADS && loads.iter().all(|&load| load < store) && stores.count() == 1
     });
-    let memories = by_store.keys().filter_map(|&store| body.steps[store].operation.memory()).collect();
-    (!by_store.is_empty()).then(|| (forward_stores(body, signals, &by_store, depth), memories))
+    (!by_store.is_empty()).then(|| forward_across_iterations(body, signals, &by_store, depth))
+}
+
+/// The body with no load waiting for a store of its own iteration, where that takes few multiplexers.
+fn with_own_stores(body: &Body, dependences: &[Dependence]) -> Option<Body> {
+    let within = || dependences.iter().filter(|dependence| dependence.distance == 0);
+    let loads = within().filter(|dependence| dependence.checkable);
+    let mut by_load: BTreeMap<StepId, Vec<StepId>> = loads.map(|dependence| (dependence.later, Vec::new())).collect();
+    for dependence in within() {
+        by_load.entry(dependence.later).and_modify(|stores| stores.push(dependence.earlier));
+    }
+    let pairs: usize = by_load.values().map(Vec::len).sum();
+    (1..=MOST_FORWARDED_PAIRS).contains(&pairs).then(|| forward_within_iteration(body, &by_load))
 }
 
 /// The carried signals, each with its update, that only hand on another one of their recurrence.
@@ -155,7 +148,7 @@ fn relays(body: &Body) -> Vec<(StepId, StepId)> {
     body.carried().into_iter().filter(is_relay).collect()
 }
 
-fn attempt(target: &Target, body: &Body, interval: u32, means: &Means) -> Result<Datapath, Limit> {
+fn attempt(target: &Target, body: &Body, interval: u32, means: Means) -> Result<Datapath, Limit> {
     let mut problem = LoopProblem::new(target, body, interval);
     problem.carry(means.bypass);
     problem.order(means);
@@ -169,12 +162,14 @@ fn attempt(target: &Target, body: &Body, interval: u32, means: &Means) -> Result
     if compared.map(|interlock| interlock.watched.len()).sum::<usize>() > MOST_COMPARATORS {
         return Err(explain(body, &[interlocks[0].reader, interlocks[0].writer]));
     }
+    let covered = body.accesses.iter().filter(|(_, access)| access.covered > 0);
+    let forwarded: BTreeSet<MemoryId> = covered.filter_map(|(&load, _)| body.steps[load].operation.memory()).collect();
     let repeat = Repeat {
         interval,
         exit_slot: slots[problem.decide].max(interval - 1),
         bypassed: problem.bypassed.iter().filter_map(|&(carried, _)| body.steps[carried].operation.signal()).collect(),
         interlocks,
-        forwarded: means.forwarded.0.clone(),
+        forwarded: forwarded.into_iter().collect(),
         limit: Limit::None,
     };
     Ok(into_datapath(body.clone(), &slots, Some(repeat)))
@@ -247,7 +242,7 @@ impl<'a> LoopProblem<'a> {
         }
     }
 
-    fn order(&mut self, means: &Means) {
+    fn order(&mut self, means: Means) {
         let body = self.body;
         let dependences = dependences(self.constraints.target, body, true);
         // What follows from a load that may have to wait comes too late to tell whether it must.
@@ -256,17 +251,10 @@ impl<'a> LoopProblem<'a> {
         for (id, step) in &body.steps {
             waits[id] |= step.operands.iter().any(|&operand| waits[operand]);
         }
-        for mut dependence in dependences {
+        for dependence in dependences {
             let (store, load) = (&body.steps[dependence.earlier], &body.steps[dependence.later]);
-            if dependence.checkable
-                && store.operation.memory().is_some_and(|memory| means.forwarded.0.contains(&memory))
-            {
-                dependence.distance = dependence.distance.max(means.forwarded.1 + 1);
-            }
-            if !(means.interlocks
-                && dependence.checkable
-                && self.constraints.slots_between(dependence.distance) <= CHECKED_SLOTS)
-            {
+            let is_near = (1..=CHECKED_SLOTS).contains(&self.constraints.slots_between(dependence.distance));
+            if !(means.interlocks && dependence.checkable && is_near) {
                 self.constraints.keep_order(&dependence);
                 continue;
             }

@@ -18,7 +18,7 @@ pub(super) struct Dependence {
     pub earlier: StepId,
     pub later: StepId,
     pub distance: u32,
-    /// A load follows a store of an earlier iteration, and only their addresses at run time tell if it matters.
+    /// A load follows a store, and only their addresses at run time tell if it matters.
     pub checkable: bool,
 }
 
@@ -48,7 +48,8 @@ pub(super) fn dependences(target: &Target, body: &Body, looping: bool) -> Vec<De
                         Some(&Distance::AtLeast(distance)) => (distance.max(least), false),
                         None => (least, false),
                     };
-                    let checkable = distance > 0 && !certain && !writes(later);
+                    let checkable = !certain && !writes(later);
+                    let distance = distance.max(body.accesses[&later].covered);
                     found.extend((looping || distance == 0).then_some(Dependence {
                         earlier,
                         later,

@@ -26,12 +26,25 @@ impl Channel {
     }
 }
 
-/// The word whose select is high, as a tree; any of them if none is. No two selects are high at once.
+/// The word whose select is high; any of them if none is. No two selects are high at once.
+///
+/// Each level of the tree shares one select, so that four words and their two selects fit a six-input LUT.
 pub(super) fn one_hot(n: &Netlist, choices: &[(Word, Word)]) -> Word {
-    match choices.split_at(choices.len() / 2) {
-        ([], only) => only[0].1,
-        (left, right) => n.mux(any(n, left.iter().map(|&(select, _)| select)), one_hot(n, left), one_hot(n, right)),
+    let mut level: Vec<(Word, Word)> = Vec::new();
+    let mut places = rustc_hash::FxHashMap::default();
+    for &(select, word) in choices {
+        match *places.entry(word).or_insert(level.len()) {
+            place if place < level.len() => level[place].0 = n.or(level[place].0, select),
+            _ => level.push((select, word)),
+        }
     }
+    while level.len() > 1 {
+        let first = any(n, level.chunks_exact(2).map(|pair| pair[0].0));
+        let join =
+            |pair: &[(Word, Word)]| pair[1..].iter().fold(pair[0], |a, b| (n.or(a.0, b.0), n.mux(first, a.1, b.1)));
+        level = level.chunks(2).map(join).collect();
+    }
+    level[0].1
 }
 
 /// Whether any flag is high, as a tree.

@@ -77,7 +77,9 @@ impl Builder<'_> {
         // A token that is not taken at once waits. All of this folds away where the next unit is always ready.
         let taken = n.wire(1);
         let waits = flag(n, &format!("{name}_offers"), |waits| n.and(n.or(finishes, waits), n.not(taken)));
-        let stays_put = pipeline.exclusive && datapath.repeat.is_none() && !(pipeline.immediate && last == 0);
+        let spoils_q = |step: &Step| step.slot == last && step.operation.memory().is_some();
+        let from_registers = datapath.repeat.is_none() && !(pipeline.immediate && last == 0);
+        let stays_put = pipeline.exclusive && from_registers && !datapath.steps.values().any(spoils_q);
         let steady = |word| if stays_put { word } else { n.mux(waits, n.delay(word, finishes, None), word) };
         let (offers, decision) = (n.or(finishes, waits), steady(decision));
         for (output, chosen) in outputs.iter().zip([decision, n.not(decision)]) {

@@ -182,7 +182,8 @@ impl<'a> Printer<'a> {
         if std::mem::replace(&mut self.declared[word], true) {
             put!(self.body, "  assign {name} = {value};\n");
         } else {
-            put!(self.body, "  wire {}{name} = {value};\n", Range(self.circuit.width(word)));
+            let attribute = if self.signals.kept[word] { "(* keep *) " } else { "" };
+            put!(self.body, "  {attribute}wire {}{name} = {value};\n", Range(self.circuit.width(word)));
         }
     }
 

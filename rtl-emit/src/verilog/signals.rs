@@ -17,13 +17,16 @@ pub(crate) struct Signals {
     /// The variable of the loops that fill arrays.
     pub(super) index: String,
     pub(super) unused: String,
+    /// The sums that synthesis is told to keep.
+    pub(super) kept: SecondaryMap<Word, bool>,
 }
 
 impl Signals {
     pub fn new(circuit: &Circuit) -> Self {
         let live = circuit.live_words(false);
         let read_data = circuit.read_data(|word| live[word]);
-        let needs_name = needs_name(circuit, &live, &read_data);
+        let kept = kept_sums(circuit);
+        let needs_name = needs_name(circuit, &live, &read_data, kept.clone());
 
         let mut scope = Names::default();
         let mut names = SecondaryMap::<Word, Option<String>>::with_capacity(circuit.nodes.len());
@@ -51,7 +54,7 @@ impl Signals {
             };
             names[word] = Some(scope.claim(&name));
         }
-        Self { names, read_data, arrays, index: scope.claim("address"), unused: scope.claim("unused") }
+        Self { names, kept, read_data, arrays, index: scope.claim("address"), unused: scope.claim("unused") }
     }
 
     /// `None` for a word that is no signal of its own.
@@ -75,13 +78,29 @@ fn spell_hint(hint: &str) -> String {
     name
 }
 
+/// Cuts trees of adders into sums of up to three terms. Yosys makes a carry-save tree of any more, in far more LUTs.
+fn kept_sums(circuit: &Circuit) -> SecondaryMap<Word, bool> {
+    let mut kept = SecondaryMap::with_capacity(circuit.nodes.len());
+    let mut terms = SecondaryMap::<Word, u32>::with_default(1);
+    for (word, node) in
+        circuit.nodes.iter().filter(|(_, node)| matches!(node.kind, NodeKind::Prim(Prim::Add | Prim::Sub)))
+    {
+        terms[word] = node.operands.iter().map(|&operand| if kept[operand] { 1 } else { terms[operand] }).sum();
+        if terms[word] > 3 {
+            node.operands.iter().for_each(|&operand| kept[operand] = terms[operand] > 1);
+            terms[word] = 2;
+        }
+    }
+    kept
+}
+
 fn needs_name(
     circuit: &Circuit,
     live: &SecondaryMap<Word, bool>,
     read_data: &SecondaryMap<RamId, [Option<Word>; 2]>,
+    mut named: SecondaryMap<Word, bool>,
 ) -> SecondaryMap<Word, bool> {
     let mut uses = SecondaryMap::<Word, u32>::with_capacity(circuit.nodes.len());
-    let mut named = SecondaryMap::<Word, bool>::with_capacity(circuit.nodes.len());
     circuit.ports.values().for_each(|port| uses[port.word] += 1);
     for (_, ram) in circuit.rams.iter().filter(|&(id, _)| read_data[id] != [None; 2]) {
         for access in ram.ports.iter().flatten() {
