@@ -27,7 +27,7 @@ fn share(argument: &Argument, data: &Data) -> Vec<Bits> {
 }
 
 /// The opposite of each word, so that a result that the circuit leaves unwritten cannot pass for right.
-pub(super) fn inverted(data: &Data) -> Data {
+pub fn inverted(data: &Data) -> Data {
     match data {
         Data::Scalar(bits) => Data::Scalar(bits.not()),
         Data::Array(array) => {

@@ -24,9 +24,11 @@ pub struct Tree {
     pub children: Vec<Tree>,
 }
 
+/// What shrinking makes smaller: the number of nodes first, then the sum of the decisions.
+pub type Size = (usize, u128);
+
 impl Tree {
-    /// What shrinking makes smaller: nodes first, then decisions.
-    pub fn size(&self) -> (usize, u128) {
+    pub fn size(&self) -> Size {
         let own = (1, self.draws.iter().map(|&draw| u128::from(draw)).sum());
         self.children.iter().map(Self::size).fold(own, |sum, size| (sum.0 + size.0, sum.1 + size.1))
     }

@@ -1,5 +1,14 @@
 //! Random kernels, and checks that sluice compiles them right. `docs/testing.md` says how to run them.
 
-pub mod choices;
-pub mod generate;
-pub mod shrink;
+pub mod campaign;
+pub mod case;
+pub mod checks;
+mod choices;
+mod configure;
+pub mod coverage;
+mod failure;
+mod generate;
+pub mod mutation;
+mod shrink;
+
+pub use failure::{Failure, record_panics};

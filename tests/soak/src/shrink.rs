@@ -1,11 +1,12 @@
 //! Shrinks a failing case by editing its tree of decisions.
 
-use crate::choices::{Label, Tree};
+use crate::choices::{Label, Size, Tree};
 
-/// Gives the smallest tree found that still fails.
+/// Offers edited trees to `improves` until it takes no more.
 ///
-/// `fails` replays a tree and, if the case fails as before, returns the decisions that the replay really took.
-pub fn shrink(mut best: Tree, mut fails: impl FnMut(Tree) -> Option<Tree>) -> Tree {
+/// That replays a tree, and returns the decisions that were really taken if they are under the given size and the
+/// case fails as before.
+pub fn shrink(mut best: Tree, mut improves: impl FnMut(Tree, Size) -> Option<Tree>) {
     loop {
         let before = best.size();
         // Cuts go first: they are few, and they leave fewer decisions to lower.
@@ -15,7 +16,7 @@ pub fn shrink(mut best: Tree, mut fails: impl FnMut(Tree) -> Option<Tree>) -> Tr
                 let smaller = edits(node).into_iter().find_map(|edited| {
                     let mut candidate = best.clone();
                     *nth(&mut candidate, &mut { position })? = edited;
-                    fails(candidate).filter(|taken| taken.size() < best.size())
+                    improves(candidate, best.size())
                 });
                 match smaller {
                     Some(smaller) => best = smaller,
@@ -24,7 +25,7 @@ pub fn shrink(mut best: Tree, mut fails: impl FnMut(Tree) -> Option<Tree>) -> Tr
             }
         }
         if best.size() == before {
-            return best;
+            return;
         }
     }
 }

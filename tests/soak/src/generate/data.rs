@@ -1,36 +1,55 @@
 //! Data for a kernel's arguments, and the constants in its text.
 
 use fastrand::Rng;
-use sluice_logic::Bits;
+use sluice_ir::{Bits, FloatType};
 
+use super::Generator;
+use super::text::commas;
 use super::types::{Scalar, Type, Value};
 
 /// An argument of the top function.
 #[derive(Clone, Debug)]
 pub struct Parameter {
     pub name: String,
-    pub element: Scalar,
+    element: Scalar,
     /// `None` for a scalar.
     pub shape: Option<Vec<i64>>,
-    pub contents: Contents,
+    contents: Contents,
+    /// Each argument has its own stream of data, which so survive when shrinking removes another.
+    stream: u64,
 }
 
 /// What the kernel relies on in an argument.
 #[derive(Clone, Copy, Debug)]
-pub enum Contents {
+pub(super) enum Contents {
     Any,
     /// From zero to this, inclusive.
     UpTo(i64),
 }
 
-impl Parameter {
-    pub(super) fn new(value: &Value, contents: Contents) -> Self {
+impl Generator<'_> {
+    pub(super) fn parameter(&mut self, value: Value, contents: Contents) -> (Value, Parameter) {
         let shape = if let Type::Array(array) = &value.ty { Some(array.shape.clone()) } else { None };
-        Self { name: value.name[1..].to_owned(), element: value.scalar(), shape, contents }
+        let (name, element, stream) = (value.name[1..].to_owned(), value.scalar(), self.choices.bits());
+        (value, Parameter { name, element, shape, contents, stream })
+    }
+}
+
+impl Parameter {
+    /// Its name and its data, for the input file of the call with this seed.
+    pub fn json_member(&self, seed: u64) -> String {
+        let ty = match self.element {
+            Scalar::Float(16) => sluice_ir::Type::Float(FloatType::F16),
+            Scalar::Float(32) => sluice_ir::Type::Float(FloatType::F32),
+            Scalar::Float(_) => sluice_ir::Type::Float(FloatType::F64),
+            integer => sluice_ir::Type::Int(integer.width()),
+        };
+        let words = self.draw(&mut Rng::with_seed(seed ^ self.stream));
+        let words = commas(words.iter().map(|word| sluice_hls::data::to_text(word, &ty)));
+        format!("\"{}\": {}", self.name, if self.shape.is_some() { format!("[{words}]") } else { words })
     }
 
-    /// Its elements in row-major order; one for a scalar.
-    pub fn draw(&self, rng: &mut Rng) -> Vec<Bits> {
+    fn draw(&self, rng: &mut Rng) -> Vec<Bits> {
         let count = self.shape.iter().flatten().product::<i64>() as usize;
         match self.contents {
             Contents::Any => elements(rng, self.element, count),
@@ -103,6 +122,11 @@ fn random_number(ty: Scalar, rng: &mut Rng) -> Bits {
 }
 
 impl Scalar {
+    pub fn is_nan(self, bits: &Bits) -> bool {
+        let Self::Float(width) = self else { return false };
+        bits.slice(0, width - 1).to_u128() > Some((2 * exponent_bias(width) + 1) << fraction_bits(width))
+    }
+
     /// A value of this type as MLIR writes it.
     pub fn literal(self, bits: &Bits) -> String {
         match self {

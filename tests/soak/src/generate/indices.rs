@@ -83,8 +83,7 @@ impl Generator<'_> {
         let ty = self.choices.pick(&[Scalar::Index, Scalar::Int(32), Scalar::Int(32), Scalar::Int(8)]);
         let value = self.fresh("n", ty.into());
         self.declare_index(value.clone(), (0, self.size), false);
-        let parameter = Parameter::new(&value, Contents::UpTo(self.size));
-        (value, parameter)
+        self.parameter(value, Contents::UpTo(self.size))
     }
 
     pub(super) fn range(&self, linear: &Linear) -> (i64, i64) {

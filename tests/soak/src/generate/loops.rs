@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use sluice_logic::Bits;
+use sluice_ir::Bits;
 
 use super::branches::Body;
 use super::expressions::INT_PREDICATES;

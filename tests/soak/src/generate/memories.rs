@@ -51,8 +51,7 @@ impl Generator<'_> {
     fn declare_array_argument(&mut self, array: Array, contents: Contents) -> (Value, Parameter) {
         let value = self.fresh("A", Type::Array(array));
         self.scope.variables.push(value.clone());
-        let parameter = Parameter::new(&value, contents);
-        (value, parameter)
+        self.parameter(value, contents)
     }
 
     /// The arrays in scope, newest first.

@@ -17,7 +17,8 @@ mod text;
 mod types;
 
 use crate::choices::{Choices, Label};
-pub use data::{Contents, Parameter};
+use data::Contents;
+pub use data::Parameter;
 use indices::Index;
 use text::FunctionText;
 pub use types::Scalar;
@@ -29,7 +30,6 @@ pub const TOP: &str = "kernel";
 pub struct Kernel {
     pub text: String,
     pub parameters: Vec<Parameter>,
-    pub results: Vec<Scalar>,
 }
 
 /// Which programs may be generated.
@@ -135,17 +135,15 @@ impl Generator<'_> {
         self.statements(1, 3);
         self.return_results();
 
-        let results = self.values_of(&self.function.results).iter().map(Value::scalar).collect();
         self.finish_function(&format!("@{TOP}"), &arguments);
-        Kernel { text: self.symbols.concat(), parameters, results }
+        Kernel { text: self.symbols.concat(), parameters }
     }
 
     fn scalar_argument(&mut self) -> (Value, Parameter) {
         let ty = self.some_type();
         let value = self.fresh("x", ty.into());
         self.declare_variable(value.clone());
-        let parameter = Parameter::new(&value, Contents::Any);
-        (value, parameter)
+        self.parameter(value, Contents::Any)
     }
 
     /// Adds a variable that statements may assign.

@@ -1,0 +1,130 @@
+//! One test case: a kernel, how to compile it, and the data of its calls.
+//!
+//! Its text is an MLIR file that opens with comments, so sluice and `mlir-opt` read it as it is:
+//!
+//! ```text
+//! // seed: 7
+//! // flags: -O0
+//! // config: {clock: 4}
+//! // input: {"A": [1, 2], "n": 2}
+//! func.func @kernel(...
+//! ```
+
+use std::fmt;
+
+use sluice_hls::data::Inputs;
+use sluice_hls::{Config, Kernel, Source};
+use sluice_ir::interpret::{Data, Interpreter, Outcome};
+use sluice_ir::Module;
+
+use crate::choices::{Choices, Label};
+use crate::configure::configuration;
+use crate::failure::{Failure, OrFail};
+use crate::generate::{Parameter, Semantics, generate};
+
+/// Far more ops than a generated kernel executes.
+const STEP_LIMIT: u64 = 5_000_000;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Case {
+    pub source: String,
+    /// False for `-O0`.
+    pub optimize: bool,
+    /// YAML.
+    pub config: String,
+    /// JSON, for each call.
+    pub inputs: Vec<String>,
+    /// Decides the order of the passes, the extra buffers, the stalls and the resets.
+    pub seed: u64,
+}
+
+/// A parsed case, with what the interpreter says of it.
+pub(crate) struct Reference {
+    pub kernel: Kernel,
+    /// The calls before the first that stops.
+    pub calls: Vec<Call>,
+}
+
+pub(crate) struct Call {
+    pub arguments: Vec<Data>,
+    pub expected: Outcome,
+}
+
+impl Case {
+    pub(crate) fn generate(choices: &mut Choices, semantics: Semantics) -> Self {
+        let (seed, optimize) = (choices.below(1 << 16) as u64, !choices.chance(12));
+        choices.open(Label::Other);
+        let kernel = generate(choices, semantics);
+        choices.close();
+        let config = configuration(choices, &kernel.parameters);
+        let mut inputs = Vec::new();
+        for _ in 0..choices.open_list(2, 3) {
+            choices.open(Label::Other);
+            let seed = choices.bits();
+            let member = |parameter: &Parameter| parameter.json_member(seed);
+            inputs.push(format!("{{{}}}", kernel.parameters.iter().map(member).collect::<Vec<_>>().join(", ")));
+            choices.close();
+        }
+        choices.close();
+        Self { source: kernel.text, optimize, config, inputs, seed }
+    }
+
+    /// Reads what `Display` writes.
+    pub fn from_text(text: &str) -> Self {
+        let field = |key: &'static str| text.lines().filter_map(move |line| line.strip_prefix("// ")?.strip_prefix(key));
+        let source = text.split_inclusive('\n').skip_while(|line| line.starts_with("//"));
+        Self {
+            source: source.collect(),
+            optimize: !field("flags: ").any(|flags| flags == "-O0"),
+            config: field("config: ").collect(),
+            inputs: field("input: ").map(String::from).collect(),
+            seed: field("seed: ").next().map_or(0, |seed| seed.parse().expect("the seed is a number")),
+        }
+    }
+
+    pub(crate) fn reference(&self) -> Result<Reference, Failure> {
+        let mut config = Config::from_yaml(Source::new("config.yaml", &*self.config)).or_fail("configuration refused")?;
+        config.options.optimize = self.optimize;
+        let kernel = Kernel::parse(&*self.source, &config).or_fail("source refused")?;
+        let mut interpreter = interpreter(&kernel.module);
+        let mut calls = Vec::new();
+        for input in &self.inputs {
+            let mut inputs = Inputs::new(&kernel);
+            inputs.read_json(&Source::new("input.json", &**input)).or_fail("input refused")?;
+            let arguments = inputs.finish().or_fail("input refused")?;
+            let Ok(expected) = interpreter.call(&kernel.top, &arguments) else { break };
+            calls.push(Call { arguments, expected });
+        }
+        Ok(Reference { kernel, calls })
+    }
+}
+
+pub(crate) fn interpreter(module: &Module) -> Interpreter<'_> {
+    Interpreter::new(module).with_step_limit(STEP_LIMIT)
+}
+
+impl Reference {
+    /// Fails with `stage` named unless the call with this number gave what the source does.
+    pub fn compare(&self, stage: &str, call: usize, actual: &Outcome) -> Result<(), Failure> {
+        let (signature, expected) = (&self.kernel.signature, &self.calls[call].expected);
+        if actual == expected {
+            return Ok(());
+        }
+        let [expected, actual] = [expected, actual].map(|outcome| sluice_hls::data::to_json(signature, outcome));
+        let lines = expected.lines().zip(actual.lines()).filter(|(expected, actual)| expected != actual);
+        let lines: Vec<String> = lines.map(|(expected, actual)| format!("expected {}\n     got {}", expected.trim(), actual.trim())).collect();
+        Err(Failure::new(format!("{stage} differs"), format!("in call {call}\n{}", lines.join("\n"))))
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "// seed: {}", self.seed)?;
+        if !self.optimize {
+            writeln!(f, "// flags: -O0")?;
+        }
+        writeln!(f, "// config: {}", self.config)?;
+        self.inputs.iter().try_for_each(|input| writeln!(f, "// input: {input}"))?;
+        f.write_str(&self.source)
+    }
+}

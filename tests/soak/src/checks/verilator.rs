@@ -1,0 +1,67 @@
+//! The built-in simulator against Verilator: the same results after the same number of cycles, and a silent lint.
+//!
+//! Compiling Verilator's headers takes longer than a design does, so all designs of a batch become one program.
+
+use std::fs;
+use std::path::Path;
+
+use sluice_rtl_emit::sim::Bench;
+use sluice_rtl_emit::testbench::{Call, Testbench};
+
+use super::circuit::{CYCLE_LIMIT, port_arguments};
+use super::{run_tool, write_file};
+use crate::case::Reference;
+use crate::failure::{Failure, OrFail};
+
+const VERILATE: &str = "--cc -Mdir . -DEXTERNAL_CLOCK -Wall -Wno-DECLFILENAME --x-assign unique \
+    ../quiet.vlt testbench.sv design.sv --prefix";
+
+pub(super) fn check(references: &[Reference]) -> Result<(), Failure> {
+    let scratch = tempfile::tempdir().or_fail("cannot make a temporary folder")?;
+    let root = scratch.path();
+    write_file(root, "quiet.vlt", "`verilator_config\nlint_off -file \"testbench.sv\"\n")?;
+    let (mut includes, mut models, mut logs) = (String::new(), Vec::new(), Vec::new());
+    for reference in references.iter().filter(|reference| !reference.calls.is_empty()) {
+        let model = format!("Vkernel{}", models.len());
+        let folder = root.join(&model);
+        logs.push(write_testbench(reference, &folder)?);
+        run_tool(&folder, "verilator", &VERILATE.split_whitespace().chain([&*model]).collect::<Vec<_>>())?;
+        for entry in fs::read_dir(&folder).or_fail("cannot list Verilator's output")?.flatten() {
+            if entry.path().extension().is_some_and(|extension| extension == "cpp") {
+                includes += &format!("#include \"{model}/{}\"\n", entry.file_name().display());
+            }
+        }
+        models.push(model);
+    }
+    if models.is_empty() {
+        return Ok(());
+    }
+    write_file(root, "models.h", &format!("{includes}#define MODELS {}\n", models.join(", ")))?;
+    write_file(root, "batch.cpp", include_str!("batch.cpp"))?;
+    let headers = format!("{}/include", run_tool(root, "verilator", &["--getenv", "VERILATOR_ROOT"])?.trim());
+    run_tool(root, "c++", &["-std=c++17", "-O0", "-w", "-pthread", "-I", &headers, "batch.cpp", "-o", "batch"])?;
+
+    for (number, (model, expected)) in models.iter().zip(logs).enumerate() {
+        let log = run_tool(&root.join(model), "../batch", &[&number.to_string()])?;
+        if !log.starts_with(&expected) {
+            return Err(Failure::new("Verilator differs", format!("expected\n{expected}got\n{log}")));
+        }
+    }
+    Ok(())
+}
+
+/// Writes a testbench that expects what the built-in simulator gives, and returns what it should print.
+fn write_testbench(reference: &Reference, folder: &Path) -> Result<String, Failure> {
+    let design = reference.kernel.compile().or_fail("compile refuses")?.design;
+    let mut bench = Bench::new(&design, 0);
+    bench.cycle_limit = CYCLE_LIMIT;
+    let (mut calls, mut log) = (Vec::new(), String::new());
+    for (number, call) in reference.calls.iter().enumerate() {
+        let arguments = port_arguments(&design.interface, call);
+        let outcome = bench.call(&arguments, 0, &mut ()).or_fail("circuit stops")?;
+        log += &format!("call {number}: {} cycles\n", outcome.cycles);
+        calls.push(Call { arguments, expected: Some(outcome) });
+    }
+    Testbench { design: &design, calls: &calls, cycle_limit: CYCLE_LIMIT }.write(folder).or_fail("cannot write the testbench")?;
+    Ok(log + "PASS\n")
+}

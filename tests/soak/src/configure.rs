@@ -1,0 +1,42 @@
+//! Random configurations.
+
+use crate::choices::{Choices, Label};
+use crate::generate::Parameter;
+
+const FILTERS: [&str; 6] = [
+    "[]",
+    "[{type: integer}, {type: memref, static: true}]",
+    "[{origin: constant}]",
+    "[{origin: argument}]",
+    "[{name: '*1*'}]",
+    "[{type: index}, {origin: alloc}, {origin: global}]",
+];
+
+/// One line of YAML; often the default.
+pub fn configuration(choices: &mut Choices, parameters: &[Parameter]) -> String {
+    choices.open(Label::Other);
+    let mut keys = Vec::new();
+    if choices.chance(55) {
+        let mut maybe = |percent, key: &str, values: &[&str]| {
+            let value = choices.pick(values);
+            keys.extend(choices.chance(percent).then(|| format!("{key}: {value}")));
+        };
+        maybe(60, "clock", &["3", "4", "5", "6", "9", "12", "30", "2", "200"]);
+        maybe(30, "goal", &["area"]);
+        maybe(15, "budget", &["{dsps: 0}", "{luts: 300}", "{dsps: 500, luts: 500000}"]);
+        maybe(25, "max_ssa", &FILTERS.map(|rules| format!("{{exclude: {rules}}}")).each_ref().map(String::as_str));
+        let arrays = parameters.iter().filter(|parameter| parameter.shape.is_some());
+        let memories: Vec<String> = arrays.filter_map(|array| memory(choices, array)).collect();
+        keys.extend((!memories.is_empty()).then(|| format!("memories: {{{}}}", memories.join(", "))));
+    }
+    choices.close();
+    format!("{{{}}}", keys.join(", "))
+}
+
+fn memory(choices: &mut Choices, array: &Parameter) -> Option<String> {
+    let banks = choices.pick(&[2, 4, 3]);
+    let words: i64 = array.shape.iter().flatten().product();
+    let keys = [(20, "ports: 1".to_owned()), (if banks <= words { 12 } else { 0 }, format!("banks: {banks}")), (7, "volatile: true".to_owned())];
+    let keys: Vec<String> = keys.into_iter().filter(|key| choices.chance(key.0)).map(|key| key.1).collect();
+    (!keys.is_empty()).then(|| format!("{}: {{{}}}", array.name, keys.join(", ")))
+}

@@ -1,0 +1,69 @@
+//! Counts what the generated kernels reach in the compiler.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use sluice_handshake::{Datapath, Graph, Operation, Repeat, Storage};
+use sluice_midend::Lowered;
+
+const UNITS: [&str; 11] =
+    ["start", "done", "fork", "join", "merge", "mux", "branch", "buffer", "operator", "pipeline", "loop"];
+
+/// For each pass, unit or feature, how often it was reached.
+#[derive(Clone, Debug, Default)]
+pub struct Coverage(BTreeMap<String, u64>);
+
+impl Coverage {
+    pub fn count(&self, feature: &str) -> u64 {
+        self.0.get(feature).copied().unwrap_or(0)
+    }
+
+    /// Lists the feature even if it was not reached, so that a gap shows.
+    pub(crate) fn record(&mut self, feature: impl Into<String>, reached: bool) {
+        *self.0.entry(feature.into()).or_default() += u64::from(reached);
+    }
+
+    /// Counts each kind of unit, and each mechanism of a pipeline, once for the circuit.
+    pub(crate) fn record_circuit(&mut self, lowered: &Lowered, graph: &Graph) {
+        for name in UNITS {
+            self.record(format!("unit: {name}"), graph.units.values().any(|unit| unit.kind.name() == name));
+        }
+        let datapaths: Vec<&Datapath> = graph.units.values().filter_map(|unit| unit.kind.datapath()).collect();
+        let any_step = |test: fn(&Operation) -> bool| {
+            datapaths.iter().flat_map(|datapath| datapath.steps.values()).any(|step| test(&step.operation))
+        };
+        let any_loop = |test: fn(&Repeat) -> bool| datapaths.iter().flat_map(|datapath| &datapath.repeat).any(test);
+        let (loops, memories) = (|| lowered.facts.loops.values(), || graph.memories.values());
+        let features = [
+            ("loop: flattened nest", loops().any(|facts| facts.spans.len() > 1)),
+            ("loop: unrolled", loops().any(|facts| facts.unroll > 1)),
+            ("memory: internal", memories().any(|memory| matches!(memory.storage, Storage::Internal { .. }))),
+            ("memory: volatile", memories().any(|memory| memory.traits.volatile)),
+            ("memory: banked", graph.interface.arguments.iter().flat_map(|port| &port.ram).any(|ram| ram.bank.count > 1)),
+            ("pipeline: held value", any_step(|operation| matches!(operation, Operation::Held(_)))),
+            ("pipeline: iterative unit", any_step(|operation| matches!(operation, Operation::Iterate(_)))),
+            ("pipeline: rare slow path", any_step(|operation| matches!(operation, Operation::LateUpdate(_)))),
+            ("pipeline: interval over one", any_loop(|repeat| repeat.interval > 1)),
+            ("pipeline: speculated exit", any_loop(|repeat| repeat.exit_slot >= repeat.interval)),
+            ("pipeline: bypass", any_loop(|repeat| !repeat.bypassed.is_empty())),
+            ("pipeline: interlock", any_loop(|repeat| !repeat.interlocks.is_empty())),
+            ("pipeline: forwarded store", any_loop(|repeat| !repeat.forwarded.is_empty())),
+        ];
+        features.into_iter().for_each(|(feature, reached)| self.record(feature, reached));
+    }
+
+    pub(crate) fn merge(&mut self, other: Self) {
+        other.0.into_iter().for_each(|(feature, count)| *self.0.entry(feature).or_default() += count);
+    }
+
+    /// The features that were looked for and never seen.
+    pub fn gaps(&self) -> Vec<&str> {
+        self.0.iter().filter(|(_, count)| **count == 0).map(|(feature, _)| feature.as_str()).collect()
+    }
+}
+
+impl fmt::Display for Coverage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|(feature, count)| writeln!(f, "{count:>9}  {feature}"))
+    }
+}
