@@ -3,13 +3,13 @@
 use sluice_ir::interface::Interface;
 use sluice_ir::{Facts, Function, Module, Result};
 
-use crate::Options;
 use crate::legalize::legalize;
 use crate::passes::{canonicalize, cse, dce, forward_stores, lower_to_cf, mem2reg, merge_returns, sccp, simplify_cfg};
 use crate::shape::{convert_branches, localize_cheap_ops, shape_loops, tighten_cfg};
 use crate::ssa::{maximize_ssa, simplify_phis};
 use crate::streams::check_streams;
 use crate::structure::{count_loops, raise_to_scf};
+use crate::{Options, ValueFilter};
 
 /// A kernel as the handshake lowering takes it.
 #[derive(Clone, Debug)]
@@ -36,6 +36,10 @@ pub fn compile(module: &Module, top: &str, options: &Options) -> Result<Lowered>
         simplify_cfg(&mut func);
     }
     maximize_ssa(&mut func, &options.max_ssa)?;
+    if !options.optimize {
+        // The plain lowering has no register to hold a scalar in, so whatever the filter says, it travels.
+        maximize_ssa(&mut func, &ValueFilter::default())?;
+    }
     let module = Module { functions: vec![func], globals, ..Module::default() };
     Ok(Lowered { module, interface, facts })
 }

@@ -76,7 +76,8 @@ impl Leg {
     }
 
     pub fn run(self, seeds: Range<u64>, threads: usize) -> Report {
-        let check = |seeds: Range<u64>| self.check(format!("seeds {seeds:?}"), seeds.map(|seed| self.case(seed)).collect());
+        let check =
+            |seeds: Range<u64>| self.check(format!("seeds {seeds:?}"), seeds.map(|seed| self.case(seed)).collect());
         Report::gather(seeds, self.batch(), threads, check)
     }
 
@@ -88,7 +89,8 @@ impl Leg {
         shrink(choices.finish(), |tree, to_beat| {
             let mut choices = Choices::replay(tree);
             let case = Case::generate(&mut choices, self.semantics());
-            let taken = Some(choices.finish()).filter(|taken| taken.size() < to_beat && start.elapsed() < SHRINKING_TIME)?;
+            let taken =
+                Some(choices.finish()).filter(|taken| taken.size() < to_beat && start.elapsed() < SHRINKING_TIME)?;
             if case != best.0 {
                 let found = self.check(format!("shrinking seed {seed}"), vec![case.clone()]).err();
                 best = (case, found.filter(|found| found.kind == failure.kind)?);

@@ -14,8 +14,8 @@ use std::fmt;
 
 use sluice_hls::data::Inputs;
 use sluice_hls::{Config, Kernel, Source};
-use sluice_ir::interpret::{Data, Interpreter, Outcome};
 use sluice_ir::Module;
+use sluice_ir::interpret::{Data, Interpreter, Outcome};
 
 use crate::choices::{Choices, Label};
 use crate::configure::configuration;
@@ -71,7 +71,8 @@ impl Case {
 
     /// Reads what `Display` writes.
     pub fn from_text(text: &str) -> Self {
-        let field = |key: &'static str| text.lines().filter_map(move |line| line.strip_prefix("// ")?.strip_prefix(key));
+        let field =
+            |key: &'static str| text.lines().filter_map(move |line| line.strip_prefix("// ")?.strip_prefix(key));
         let source = text.split_inclusive('\n').skip_while(|line| line.starts_with("//"));
         Self {
             source: source.collect(),
@@ -83,7 +84,8 @@ impl Case {
     }
 
     pub(crate) fn reference(&self) -> Result<Reference, Failure> {
-        let mut config = Config::from_yaml(Source::new("config.yaml", &*self.config)).or_fail("configuration refused")?;
+        let mut config =
+            Config::from_yaml(Source::new("config.yaml", &*self.config)).or_fail("configuration refused")?;
         config.options.optimize = self.optimize;
         let kernel = Kernel::parse(&*self.source, &config).or_fail("source refused")?;
         let mut interpreter = interpreter(&kernel.module);
@@ -112,7 +114,9 @@ impl Reference {
         }
         let [expected, actual] = [expected, actual].map(|outcome| sluice_hls::data::to_json(signature, outcome));
         let lines = expected.lines().zip(actual.lines()).filter(|(expected, actual)| expected != actual);
-        let lines: Vec<String> = lines.map(|(expected, actual)| format!("expected {}\n     got {}", expected.trim(), actual.trim())).collect();
+        let lines: Vec<String> = lines
+            .map(|(expected, actual)| format!("expected {}\n     got {}", expected.trim(), actual.trim()))
+            .collect();
         Err(Failure::new(format!("{stage} differs"), format!("in call {call}\n{}", lines.join("\n"))))
     }
 }

@@ -36,7 +36,11 @@ pub fn configuration(choices: &mut Choices, parameters: &[Parameter]) -> String 
 fn memory(choices: &mut Choices, array: &Parameter) -> Option<String> {
     let banks = choices.pick(&[2, 4, 3]);
     let words: i64 = array.shape.iter().flatten().product();
-    let keys = [(20, "ports: 1".to_owned()), (if banks <= words { 12 } else { 0 }, format!("banks: {banks}")), (7, "volatile: true".to_owned())];
+    let keys = [
+        (20, "ports: 1".to_owned()),
+        (if banks <= words { 12 } else { 0 }, format!("banks: {banks}")),
+        (7, "volatile: true".to_owned()),
+    ];
     let keys: Vec<String> = keys.into_iter().filter(|key| choices.chance(key.0)).map(|key| key.1).collect();
     (!keys.is_empty()).then(|| format!("{}: {{{}}}", array.name, keys.join(", ")))
 }

@@ -39,7 +39,10 @@ impl Coverage {
             ("loop: unrolled", loops().any(|facts| facts.unroll > 1)),
             ("memory: internal", memories().any(|memory| matches!(memory.storage, Storage::Internal { .. }))),
             ("memory: volatile", memories().any(|memory| memory.traits.volatile)),
-            ("memory: banked", graph.interface.arguments.iter().flat_map(|port| &port.ram).any(|ram| ram.bank.count > 1)),
+            (
+                "memory: banked",
+                graph.interface.arguments.iter().flat_map(|port| &port.ram).any(|ram| ram.bank.count > 1),
+            ),
             ("pipeline: held value", any_step(|operation| matches!(operation, Operation::Held(_)))),
             ("pipeline: iterative unit", any_step(|operation| matches!(operation, Operation::Iterate(_)))),
             ("pipeline: rare slow path", any_step(|operation| matches!(operation, Operation::LateUpdate(_)))),

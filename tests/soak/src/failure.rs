@@ -1,8 +1,8 @@
 //! What a check reports, and how panics and hangs become reports too.
 
-use std::fmt::Display;
 use std::backtrace::Backtrace;
 use std::cell::Cell;
+use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc;
 use std::thread;

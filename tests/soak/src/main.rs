@@ -78,7 +78,9 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             print!("{}", leg.case(seed));
             true
         }
-        Command::Replay { files, leg } => files.iter().try_fold(true, |passed, file| replay(leg, file).map(|ok| ok && passed))?,
+        Command::Replay { files, leg } => {
+            files.iter().try_fold(true, |passed, file| replay(leg, file).map(|ok| ok && passed))?
+        }
     };
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

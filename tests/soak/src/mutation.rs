@@ -35,13 +35,16 @@ impl Corpus {
     pub fn load(root: &Path) -> io::Result<Self> {
         let mut folders = Vec::new();
         for parent in ["examples", "tests/cases"] {
-            folders.extend(fs::read_dir(root.join(parent))?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?);
+            folders.extend(
+                fs::read_dir(root.join(parent))?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?,
+            );
         }
         folders.retain(|folder| folder.join("kernel.mlir").exists() && folder.join("input.json").exists());
         folders.sort();
         let mut cases: Vec<Case> = (0..GENERATED_CASES).map(|seed| Leg::Builtin.case(seed)).collect();
         for folder in folders {
-            let (source, input) = (fs::read_to_string(folder.join("kernel.mlir"))?, fs::read_to_string(folder.join("input.json"))?);
+            let (source, input) =
+                (fs::read_to_string(folder.join("kernel.mlir"))?, fs::read_to_string(folder.join("input.json"))?);
             let config = "clock: 7.0\ngoal: speed\nmax_ssa:\n  exclude:\n    - {type: memref, static: true}\n".into();
             cases.push(Case { source, optimize: true, config, inputs: vec![input], seed: 0 });
         }
@@ -114,7 +117,10 @@ fn mutate(text: &mut String, donor: &str, rng: &mut Rng) {
         16 => (line, donor[some_line(donor, rng)].into()),
         17 => (token.start..text.len(), String::new()),
         18 => (token, rng.char(..='\u{7ff}').into()),
-        _ => (token.start..token.start, ["(", "[", "{", "<", "-", "{a: ", "memref<", "loc(", "1 + "][rng.usize(..9)].repeat(rng.usize(..3000))),
+        _ => (
+            token.start..token.start,
+            ["(", "[", "{", "<", "-", "{a: ", "memref<", "loc(", "1 + "][rng.usize(..9)].repeat(rng.usize(..3000)),
+        ),
     };
     text.replace_range(place, &replacement);
 }

@@ -57,7 +57,13 @@ fn add_buffers(graph: &mut Graph, rng: &mut Rng) {
 }
 
 /// Makes the calls back to back or apart, with stalled results, and some after a call that a reset cut short.
-fn simulate(reference: &Reference, design: &Design, stage: &str, rng: &mut Rng, coverage: &mut Coverage) -> Result<(), Failure> {
+fn simulate(
+    reference: &Reference,
+    design: &Design,
+    stage: &str,
+    rng: &mut Rng,
+    coverage: &mut Coverage,
+) -> Result<(), Failure> {
     let stopped = |failure: sim::Failure| {
         let symptom = match failure {
             sim::Failure::Deadlock { .. } => "deadlocks",

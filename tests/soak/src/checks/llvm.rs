@@ -31,7 +31,12 @@ pub(super) fn check(references: &[Reference]) -> Result<(), Failure> {
             program.call(reference, &top, &format!("{top}_call{position}"), call);
         }
     }
-    let output = run(&format!("{}{}func.func @main() {{\n{}return\n}}\n", include_str!("print.mlir"), program.symbols, program.main))?;
+    let output = run(&format!(
+        "{}{}func.func @main() {{\n{}return\n}}\n",
+        include_str!("print.mlir"),
+        program.symbols,
+        program.main
+    ))?;
     let mut words = output.lines();
     for (name, ty, expected) in program.expected {
         let word = words.next().unwrap_or_default().parse().or_fail("LLVM's output is cut short")?;
@@ -89,7 +94,8 @@ impl Program {
         body += &format!("func.call {top}({}) : ({arguments}) -> ({results})\n", names(&signature.arguments));
         for (parameter, data) in sluice_hls::data::outputs(signature, &call.expected) {
             body += &print(parameter, data);
-            let word = |(place, bits)| (format!("{name}: {}[{place}]", parameter.name), scalar_type(&parameter.element), bits);
+            let word =
+                |(place, bits)| (format!("{name}: {}[{place}]", parameter.name), scalar_type(&parameter.element), bits);
             self.expected.extend(data.words().enumerate().map(word));
         }
         self.symbols += &format!("func.func private {name}() {{\n{body}return\n}}\n");
@@ -105,7 +111,8 @@ fn print(parameter: &Parameter, data: &Data) -> String {
     let mut word = format!("%{name}");
     if let Some(array) = data.as_array() {
         let shape = array.shape();
-        let subscript = |at: usize| format!("(%place floordiv {}) mod {}", shape[at + 1..].iter().product::<u64>(), shape[at]);
+        let subscript =
+            |at: usize| format!("(%place floordiv {}) mod {}", shape[at + 1..].iter().product::<u64>(), shape[at]);
         let subscripts: Vec<String> = (0..shape.len()).map(subscript).collect();
         let ty = Type::memref(shape.iter().copied().map(Some).collect(), parameter.element.clone());
         text += &format!("%word = affine.load {word}[{}] : {ty}\n", subscripts.join(", "));
@@ -113,6 +120,8 @@ fn print(parameter: &Parameter, data: &Data) -> String {
     }
     let cast = if element == Scalar::Index { "index_cast" } else { "bitcast" };
     let extend = if width < 64 { "extui" } else { "bitcast" };
-    text += &format!("%bits = arith.{cast} {word} : {element} to i{width}\n%wide = arith.{extend} %bits : i{width} to i64\n");
+    text += &format!(
+        "%bits = arith.{cast} {word} : {element} to i{width}\n%wide = arith.{extend} %bits : i{width} to i64\n"
+    );
     text + "func.call @print_word(%wide) : (i64) -> ()\n}\n"
 }

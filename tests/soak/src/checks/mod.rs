@@ -45,7 +45,9 @@ impl Leg {
             let mut coverage = Coverage::default();
             let references = cases.iter().map(Case::reference).collect::<Result<Vec<_>, _>>()?;
             let pairs = || cases.iter().zip(&references);
-            pairs().for_each(|(case, reference)| coverage.record("kernel: no call stops", reference.calls.len() == case.inputs.len()));
+            pairs().for_each(|(case, reference)| {
+                coverage.record("kernel: no call stops", reference.calls.len() == case.inputs.len())
+            });
             match self {
                 Self::Builtin | Self::Passes => {
                     for (case, reference) in pairs() {
@@ -65,7 +67,8 @@ impl Leg {
 
 /// The standard output of an outside tool, which must succeed.
 fn run_tool(folder: &Path, tool: &str, arguments: &[&str]) -> Result<String, Failure> {
-    let output = Command::new(tool).args(arguments).current_dir(folder).output().or_fail(&format!("cannot start {tool}"))?;
+    let output =
+        Command::new(tool).args(arguments).current_dir(folder).output().or_fail(&format!("cannot start {tool}"))?;
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     if output.status.success() {
         return Ok(stdout);

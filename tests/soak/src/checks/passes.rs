@@ -34,7 +34,8 @@ pub(super) fn check(reference: &Reference, seed: u64, coverage: &mut Coverage) -
         }
     }
     let text = module.to_string();
-    let read_back = sluice_frontend::parse(&text).map_err(|error| format!("{error}\n{text}")).or_fail("printed text refused")?;
+    let read_back =
+        sluice_frontend::parse(&text).map_err(|error| format!("{error}\n{text}")).or_fail("printed text refused")?;
     same_meaning(reference, "printed text", &read_back)
 }
 

@@ -62,6 +62,8 @@ fn write_testbench(reference: &Reference, folder: &Path) -> Result<String, Failu
         log += &format!("call {number}: {} cycles\n", outcome.cycles);
         calls.push(Call { arguments, expected: Some(outcome) });
     }
-    Testbench { design: &design, calls: &calls, cycle_limit: CYCLE_LIMIT }.write(folder).or_fail("cannot write the testbench")?;
+    Testbench { design: &design, calls: &calls, cycle_limit: CYCLE_LIMIT }
+        .write(folder)
+        .or_fail("cannot write the testbench")?;
     Ok(log + "PASS\n")
 }
