@@ -53,36 +53,22 @@ pub(super) fn round_with_zeros<L: Logic>(
     }
     let greatest_field = 2 * format.bias();
     let overflow = l.or(spare.at_least(l, greatest_field + 1), l.and(top, spare.at_least(l, greatest_field)));
-    let unrounded = Unrounded {
-        negative: real.negative,
-        field: l.mux(normal, spare.bits(l, format.exponent_bits), l.literal(format.exponent_bits, 0)),
-        field_carry: top,
-        fraction: l.zext(digits, format.fraction_bits + 2),
-    };
-    let infinite = l.or(special.infinite, l.and(overflow, l.not(special.zero)));
-    pack(l, format, unrounded, Special { infinite, ..special })
-}
+    let field = l.mux(normal, spare.bits(l, format.exponent_bits), l.literal(format.exponent_bits, 0));
 
-/// The fields of a finite float, but for the rounding.
-pub(super) struct Unrounded<W> {
-    pub negative: W,
-    /// The exponent field is the sum of this and the single bit `field_carry`.
-    pub field: W,
-    pub field_carry: W,
-    /// With two more bits: the half, and a sticky bit.
-    pub fraction: W,
-}
-
-/// Rounds to nearest, ties to even. A carry out of the fraction steps the exponent, if need be to infinity.
-pub(super) fn pack<L: Logic>(l: &L, format: Format, value: Unrounded<L::Word>, special: Special<L::Word>) -> L::Word {
-    // Special values go in before the adder, where they share look-up tables with the last step of a shifter.
-    let not_finite = l.or(special.nan, special.infinite);
+    // Special values go in before the adder, where they share look-up tables with the last step of the shift.
+    let not_finite = l.any([special.nan, special.infinite, l.and(overflow, l.not(special.zero))]);
     let ordinary = l.not(l.or(not_finite, special.zero));
-    let half = l.bit(value.fraction, 1);
-    let round_up = l.and(l.and(ordinary, half), l.or(l.bit(value.fraction, 0), l.bit(value.fraction, 2)));
-    let computed = l.concat(&[value.field, l.bits_from(value.fraction, 2)]);
+    let computed = l.concat(&[field, l.slice(digits, 2, format.fraction_bits)]);
     let fixed = l.concat(&[l.sext(not_finite, format.exponent_bits), align_left(l, special.nan, format.fraction_bits)]);
-    let carries = l.concat(&[l.and(ordinary, value.field_carry), l.zext(round_up, format.fraction_bits)]);
+    // The field is one short where the top bit is set. A carry out of the fraction steps it too, up to infinity.
+    let round_up = l.and(ordinary, rounds_up(l, digits, 2));
+    let carries = l.concat(&[l.and(ordinary, top), l.zext(round_up, format.fraction_bits)]);
     let magnitude = l.add(l.mux(ordinary, computed, fixed), l.zext(carries, format.width() - 1));
-    l.concat(&[l.and(value.negative, l.not(special.nan)), magnitude])
+    l.concat(&[l.and(real.negative, l.not(special.nan)), magnitude])
+}
+
+/// Whether `digits` without its last `dropped` bits, two or more, needs one added to be nearest, with ties to even.
+pub(super) fn rounds_up<L: Logic>(l: &L, digits: L::Word, dropped: u32) -> L::Word {
+    let even_and_no_more = l.is_zero(l.concat(&[l.bit(digits, dropped), l.zext(digits, dropped - 1)]));
+    l.and(l.bit(digits, dropped - 1), l.not(even_and_no_more))
 }

@@ -27,10 +27,15 @@ pub fn negate_if<L: Logic>(l: &L, negate: L::Word, a: L::Word) -> L::Word {
     increment_if(l, negate, invert_if(l, negate, a))
 }
 
+/// `a + b` and the single bit `carry`, in one adder.
+pub fn add_with_carry<L: Logic>(l: &L, a: L::Word, b: L::Word, carry: L::Word) -> L::Word {
+    // A place below the operands makes the carry in.
+    l.bits_from(l.add(l.concat(&[a, l.flag(true)]), l.concat(&[b, carry])), 1)
+}
+
 /// `a + b`, or `a - b` where the single bit `subtract` is set, in one adder.
 pub fn add_or_subtract<L: Logic>(l: &L, subtract: L::Word, a: L::Word, b: L::Word) -> L::Word {
-    // A place below the operands makes the carry in.
-    l.bits_from(l.add(l.concat(&[a, l.flag(true)]), l.concat(&[invert_if(l, subtract, b), subtract])), 1)
+    add_with_carry(l, a, invert_if(l, subtract, b), subtract)
 }
 
 /// The magnitude of a signed word, to be read as unsigned.
