@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod dataflow;
 pub mod dependence;
 pub mod legalize;
+pub mod loops;
 mod options;
 pub mod passes;
 mod pipeline;

@@ -9,7 +9,7 @@ use crate::shape::{convert_branches, localize_cheap_ops, shape_loops, tighten_cf
 use crate::ssa::{maximize_ssa, simplify_phis};
 use crate::streams::check_streams;
 use crate::structure::{count_loops, raise_to_scf};
-use crate::{Options, ValueFilter};
+use crate::{Options, ValueFilter, loops};
 
 /// A kernel as the handshake lowering takes it.
 #[derive(Clone, Debug)]
@@ -29,6 +29,7 @@ pub fn compile(module: &Module, top: &str, options: &Options) -> Result<Lowered>
     let mut facts = Facts::default();
     if options.optimize {
         structure(&mut func);
+        loops::optimize(&mut func, options);
         facts = shape(&mut func);
     } else {
         lower_to_cf(&mut func);

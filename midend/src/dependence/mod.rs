@@ -18,6 +18,7 @@ mod transfer;
 
 pub use counted::{CountedLoop, is_loop};
 pub use integers::Integers;
+pub(crate) use linear::gcd;
 pub use linear::{Congruence, Linear};
 pub(crate) use meeting::stepping;
 pub use queries::{Dependences, Gap};

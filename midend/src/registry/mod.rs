@@ -6,7 +6,7 @@ mod symbols;
 use sluice_ir::{Diagnostic, Function, Module, Result, Span};
 
 use crate::analysis::CallGraph;
-use crate::{Options, legalize, passes, ssa, structure};
+use crate::{Options, legalize, loops, passes, ssa, structure};
 
 /// A named pass.
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +44,11 @@ pub const PASSES: &[Pass] = &[
         run: Run::Module(|module, _| Ok(passes::forward_stores_across_calls(&mut module.functions))),
     },
     Pass {
+        name: "fuse-loops",
+        summary: "Join neighbouring loops with equal bounds where that is legal, and shrink the arrays between them",
+        run: Run::Function(|func| on_structured(func, loops::fuse_loops)),
+    },
+    Pass {
         name: "inline",
         summary: "Put a copy of the callee in place of each call",
         run: Run::Module(|module, _| passes::inline(module)),
@@ -79,9 +84,7 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "raise-to-scf",
         summary: "Turn reducible blocks and branches into scf.for, scf.while and scf.if",
-        run: Run::Function(|func| {
-            legalize::lower_switches(func) | structure::raise_to_scf(func) | structure::count_loops(func)
-        }),
+        run: Run::Function(raise),
     },
     Pass {
         name: "sccp",
@@ -97,6 +100,11 @@ pub const PASSES: &[Pass] = &[
         name: "simplify-phis",
         summary: "Remove block arguments that are trivial, or duplicates of another",
         run: Run::Function(ssa::simplify_phis),
+    },
+    Pass {
+        name: "unswitch",
+        summary: "Move a branch on an invariant condition out of its loops",
+        run: Run::Function(|func| on_structured(func, loops::unswitch)),
     },
 ];
 
@@ -127,6 +135,26 @@ pub fn run_pass(name: &str, module: &mut Module, top: Option<&str>, options: &Op
         definitions(module).for_each(affine_scope::lower_out_of_scope);
     }
     Ok(changed)
+}
+
+fn raise(func: &mut Function) -> bool {
+    legalize::lower_switches(func) | structure::raise_to_scf(func) | structure::count_loops(func)
+}
+
+/// Runs a loop transform. A CFG is raised for it, and stays raised only if the transform then finds something to do.
+fn on_structured(func: &mut Function, transform: fn(&mut Function) -> bool) -> bool {
+    if func.blocks(func.body()).len() == 1 {
+        return transform(func);
+    }
+    let mut raised = func.clone();
+    raise(&mut raised);
+    passes::canonicalize(&mut raised);
+    structure::count_loops(&mut raised);
+    let changed = transform(&mut raised);
+    if changed {
+        *func = raised;
+    }
+    changed
 }
 
 fn definitions(module: &mut Module) -> impl Iterator<Item = &mut Function> {

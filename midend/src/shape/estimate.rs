@@ -48,7 +48,7 @@ pub(super) fn is_iterative(func: &Function, op: Op) -> bool {
 }
 
 /// The cycles that a block of these ops takes.
-pub(super) fn depth(func: &Function, ops: &[Op]) -> f64 {
+pub(crate) fn depth(func: &Function, ops: &[Op]) -> f64 {
     let mut ready: FxHashMap<Value, f64> = FxHashMap::default();
     let mut end = ports(func, ops);
     for &op in ops {

@@ -6,7 +6,7 @@
 
 mod addresses;
 mod distances;
-mod estimate;
+pub(crate) mod estimate;
 mod flatten;
 mod nest;
 mod predicate;
@@ -152,7 +152,7 @@ impl Shapes {
         let nests: FxHashMap<Block, &Nest> = self.nests.iter().map(|nest| (nest.looped.body, nest)).collect();
         let describe = |levels: &[Level], trips| LoopFacts {
             spans: levels.iter().map(|level| self.source[level.source].span).collect(),
-            unroll: levels.last().map_or(1, |_| 1),
+            unroll: levels.last().map_or(1, |level| crate::loops::unroll_factor(&self.source, level.source)),
             trips,
         };
         let mut distances = Distances { source: &self.source, dependences: &mut self.dependences };

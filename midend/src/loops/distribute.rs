@@ -1,0 +1,78 @@
+//! Splits a loop in two, so that an inner loop gets an outer loop of its own.
+//!
+//! Before: `for i { %dot = first(i); second(i, %dot) }`.
+//! After: `for i { %dots[i] = first(i) }; for i { second(i, %dots[i]) }`.
+
+use rustc_hash::FxHashSet;
+use sluice_ir::{Builder, Cloner, Function, Op, Position, Type, Value};
+
+use super::edit::{body_ops, in_body, iteration_number, limits, new_loop};
+use super::memory::{Traffic, allocate, is_volatile, load, store};
+use crate::dependence::{CountedLoop, Dependences};
+use crate::structured::is_speculatable;
+
+/// The longest loop whose values are handed over in local memories.
+const MAX_TRIPS: i128 = 1 << 12;
+
+/// Moves the body's ops up to `last` into a loop of their own in front, and returns that; `None` where it is illegal.
+pub fn split_after(func: &mut Function, counted: CountedLoop, last: Op) -> Option<CountedLoop> {
+    let mut early = body_ops(func, counted.body);
+    early.truncate(early.iter().position(|&op| op == last)? + 1);
+    let inside: FxHashSet<Op> = early.iter().flat_map(|&op| func.nested_ops(op).into_iter().chain([op])).collect();
+    let mut dependences = Dependences::default();
+    let trips = dependences.integers.trips(func, counted.op).max;
+    let mut uses = counted.carried(func).iter().flat_map(|&carried| func.uses(carried));
+    if !(1..=MAX_TRIPS).contains(&trips)
+        || uses.any(|at| inside.contains(&at.op))
+        || flows_back(func, &mut dependences, counted, &inside)
+    {
+        return None;
+    }
+
+    let bounds = limits(func, counted);
+    let first = new_loop(&mut Builder::before(func, counted.op), bounds, &[]);
+    func[first.op].kind = func.kind(counted.op).clone();
+    // Arithmetic is repeated in the second loop, and what it starts from is handed over.
+    let (mut cloner, span) = (Cloner::default(), func[counted.op].span);
+    let resume = func.next_op(last)?;
+    let mut handed = Vec::new();
+    for &op in &early {
+        if is_speculatable(func, op) {
+            cloner.clone_op(func, op, Position::Before(resume));
+        } else {
+            handed.extend(func.results(op));
+        }
+        in_body(func, first).insert(op);
+    }
+    let stays = |func: &Function, op: Op| !func.is_inside(func.block_of(op), first.op);
+    func.replace_uses_where(counted.counter, first.counter, |func, at| !stays(func, at.op));
+    for original in early.iter().flat_map(|&op| func.results(op)).copied().collect::<Vec<Value>>() {
+        func.replace_uses_where(original, cloner.get(original), |func, at| stays(func, at.op));
+    }
+    for value in handed {
+        if func.uses(value).iter().any(|at| stays(func, at.op)) {
+            let buffer = allocate(func, Type::memref(vec![Some(trips as u64)], func.ty(value).clone()), value, "all");
+            let mut builder = Builder::new(func, Position::Start(counted.body), span);
+            let index = iteration_number(&mut builder, counted);
+            let reloaded = load(&mut builder, None, buffer, index);
+            func.replace_uses_where(value, reloaded, |func, at| stays(func, at.op));
+            let mut builder = in_body(func, first);
+            let index = iteration_number(&mut builder, first);
+            store(&mut builder, None, value, buffer, index);
+        }
+    }
+    Some(first)
+}
+
+/// Whether an access outside `early` must precede one in it of a later iteration.
+fn flows_back(func: &Function, dependences: &mut Dependences, counted: CountedLoop, early: &FxHashSet<Op>) -> bool {
+    let ops = func.nested_ops(counted.op);
+    ops.iter().any(|&op| is_volatile(func, op))
+        || Traffic::of(func, ops).iter().any(|traffic| {
+            !traffic.all_conflicts(|from, to| {
+                early.contains(&from)
+                    || !early.contains(&to)
+                    || dependences.carried(func, from, to, counted.op).is_none()
+            })
+        })
+}

@@ -1,0 +1,50 @@
+//! The clean-up that follows each loop transform, and that always pays.
+
+use sluice_ir::{Function, Op, OpKind};
+
+use super::edit::nested_blocks;
+use super::hoist::hoist_invariants;
+use super::merge::merge_accesses;
+use super::number::number_values;
+use super::promote::promote_words;
+use crate::dependence::CountedLoop;
+use crate::passes::canonicalize_nested;
+use crate::shape::if_convert_op;
+
+/// Promotion can free a word for the next loop out, and this many levels are followed.
+const MAX_ROUNDS: usize = 4;
+
+/// Predicates, simplifies, hoists and promotes inside `op`, which is a trial.
+pub fn tidy(func: &mut Function, op: Op) {
+    for inner in inside_out(func, op) {
+        if *func.kind(inner) == OpKind::If {
+            if_convert_op(func, inner);
+        }
+    }
+    for round in 1.. {
+        hoist_invariants(func, op);
+        number_values(func, op);
+        canonicalize_nested(func, op);
+        let mut changed = merge_accesses(func, op);
+        for inner in inside_out(func, op) {
+            changed |= CountedLoop::of(func, inner).is_some_and(|counted| promote_words(func, counted));
+        }
+        if !changed || round == MAX_ROUNDS {
+            break;
+        }
+    }
+}
+
+/// The ops with regions inside `op`, each after those that it holds.
+fn inside_out(func: &Function, op: Op) -> Vec<Op> {
+    let mut found = Vec::new();
+    let mut pending = vec![op];
+    while let Some(op) = pending.pop() {
+        let inner = nested_blocks(func, op).flat_map(|block| func.ops(block));
+        let start = pending.len();
+        pending.extend(inner.filter(|&inner| !func.regions(inner).is_empty()));
+        found.extend(&pending[start..]);
+    }
+    found.reverse();
+    found
+}
