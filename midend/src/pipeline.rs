@@ -59,7 +59,7 @@ fn structure(func: &mut Function) {
     if mem2reg(func) | forward_stores(func) {
         clean_up(func);
     }
-    if count_loops(func) {
+    if count_loops(func, true) {
         clean_up(func);
     }
 }

@@ -24,7 +24,7 @@ pub fn check_streams(func: &Function, interface: &Interface) -> Result<()> {
     // On a copy, so that the verdict is the same with and without optimisation.
     let mut structured = func.clone();
     raise_to_scf(&mut structured);
-    count_loops(&mut structured);
+    count_loops(&mut structured, true);
     let func = &structured;
     let arguments = func.arguments(func.entry()).iter().zip(&interface.arguments);
     for (&memref, argument) in arguments {

@@ -85,6 +85,9 @@ pub const PASSES: &[Pass] = &[
         name: "raise-to-scf",
         summary: "Turn reducible blocks and branches into scf.for, scf.while and scf.if",
         run: Run::Function(raise),
+        run: Run::Function(|func| {
+            legalize::lower_switches(func) | structure::raise_to_scf(func) | structure::count_loops(func, false)
+        }),
     },
     Pass {
         name: "sccp",

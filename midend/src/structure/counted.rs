@@ -14,12 +14,15 @@ use crate::structured::{
 };
 
 /// Rewrites every `scf.while` whose trip count is known when it is entered.
-pub fn count_loops(func: &mut Function) -> bool {
+///
+/// A bound that each test loads anew counts as known only if the function is `legalized`: before that, a call or
+/// another name for its memory could change it.
+pub fn count_loops(func: &mut Function, legalized: bool) -> bool {
     let mut changed = false;
     // Outer loops come first, so that their counters have ranges.
     for op in func.walk(func.body()) {
         let Some(looped) = WhileLoop::of(func, op) else { continue };
-        changed |= hoist_invariants(func, looped);
+        changed |= hoist_invariants(func, looped, legalized);
         changed |= count(func, looped).is_some();
     }
     changed
@@ -27,7 +30,7 @@ pub fn count_loops(func: &mut Function) -> bool {
 
 /// Moves what does not change out of the `before` region, which runs at least once, so that a bound becomes a value
 /// from outside.
-fn hoist_invariants(func: &mut Function, looped: WhileLoop) -> bool {
+fn hoist_invariants(func: &mut Function, looped: WhileLoop, legalized: bool) -> bool {
     let mut written = None;
     let mut changed = false;
     for op in func.ops(looped.before).collect::<Vec<_>>() {
@@ -36,7 +39,7 @@ fn hoist_invariants(func: &mut Function, looped: WhileLoop) -> bool {
         }
         let mut is_stable = |memref| {
             let written = written.get_or_insert_with(|| written_memories(func, looped.op));
-            !func.traits(memref).volatile && !written.contains(&memref)
+            legalized && !func.traits(memref).volatile && !written.contains(&memref)
         };
         if is_speculatable(func, op) || (*func.kind(op) == OpKind::Load && is_stable(func.operands(op)[0])) {
             func.insert_op(op, Position::Before(looped.op));
@@ -141,7 +144,7 @@ fn passing_tests(b: &mut Builder, integers: &mut Integers, test: &Test, initial:
         Slt | Ult => {}
         // If the bound is the greatest value, the loop never ends.
         Sle | Ule => {
-            let greatest = if end.is_signed() { i64::MAX.into() } else { i128::MAX };
+            let greatest = if bound_is_signed { i64::MAX.into() } else { i128::MAX };
             end = end.plus(b, 1);
             end.1.max = end.1.max.min(greatest);
         }
@@ -181,7 +184,8 @@ fn count(func: &mut Function, looped: WhileLoop) -> Option<()> {
     let b = &mut Builder::before(func, looped.op);
     let (first, mut end) = passing_tests(b, integers, &test, initial[test.position])?;
     let (step, offset) = (test.step.abs(), test.offset * test.step.signum());
-    let unsigned = !first.is_signed() || !end.is_signed();
+    let passes_signed_end = !test.signed && end.1.max - 1 + step > i64::MAX.into();
+    let unsigned = !first.is_signed() || !end.is_signed() || passes_signed_end;
     if unsigned && (!at_top || offset != 0 || test.step < 0 || test.signed || test.extended) {
         return None;
     }

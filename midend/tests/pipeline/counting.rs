@@ -41,7 +41,7 @@ fn kernel(at_top: bool, predicate: &str, step: i32, extension: Option<&str>) -> 
 fn is_counted(text: &str) -> bool {
     let func = &mut sluice_frontend::parse(text).unwrap().functions[0];
     raise_to_scf(func);
-    count_loops(func);
+    count_loops(func, true);
     func.walk(func.body()).into_iter().any(|op| matches!(func.kind(op), OpKind::For { .. }))
 }
 
