@@ -20,3 +20,8 @@ pub use options::*;
 pub use pipeline::{Lowered, compile};
 pub use registry::*;
 pub use ssa::ValueFilter;
+
+/// Makes the examples of the manual run as doc tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/passes.md")]
+struct Manual;

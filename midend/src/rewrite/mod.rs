@@ -3,32 +3,7 @@
 //! At each op the patterns are tried by falling benefit. Every edit goes through the [`Rewriter`], which queues the ops
 //! that it may have affected and erases the pure ops that nothing uses. The number of rewrites is bounded by a multiple
 //! of the number of ops, so that even patterns that undo each other come to an end.
-//!
-//! ```
-//! use sluice_ir::{Op, OpKind, ScalarOp};
-//! use sluice_midend::rewrite::{Pattern, PatternSet, Rewriter};
-//!
-//! /// `x + x` is `x << 1`.
-//! fn doubling(rewriter: &mut Rewriter, op: Op) -> Option<()> {
-//!     let &[x, y] = rewriter.operands(op) else { return None };
-//!     (x == y).then_some(())?;
-//!     let b = &mut rewriter.build_before(op);
-//!     let one = b.integer(b.func.ty(x).clone(), 1);
-//!     let shifted = b.binary(ScalarOp::ShLI, x, one);
-//!     rewriter.replace(op, &[shifted])
-//! }
-//!
-//! let root = |kind: &OpKind| *kind == OpKind::Scalar(ScalarOp::AddI);
-//! let patterns = PatternSet::new([Pattern { benefit: 1, root, rewrite: doubling }]);
-//! let mut module = sluice_frontend::parse("
-//!     func.func @f(%x: i32) -> i32 {
-//!       %y = arith.addi %x, %x : i32
-//!       return %y : i32
-//!     }")?;
-//! assert!(patterns.apply(&mut module.functions[0]).changed);
-//! assert!(module.to_string().contains("arith.shli"));
-//! # Ok::<(), sluice_ir::Diagnostic>(())
-//! ```
+//! `docs/passes.md` has an example.
 
 use std::collections::VecDeque;
 
