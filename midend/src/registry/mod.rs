@@ -85,9 +85,6 @@ pub const PASSES: &[Pass] = &[
         name: "raise-to-scf",
         summary: "Turn reducible blocks and branches into scf.for, scf.while and scf.if",
         run: Run::Function(raise),
-        run: Run::Function(|func| {
-            legalize::lower_switches(func) | structure::raise_to_scf(func) | structure::count_loops(func, false)
-        }),
     },
     Pass {
         name: "sccp",
@@ -141,7 +138,7 @@ pub fn run_pass(name: &str, module: &mut Module, top: Option<&str>, options: &Op
 }
 
 fn raise(func: &mut Function) -> bool {
-    legalize::lower_switches(func) | structure::raise_to_scf(func) | structure::count_loops(func)
+    legalize::lower_switches(func) | structure::raise_to_scf(func) | structure::count_loops(func, false)
 }
 
 /// Runs a loop transform. A CFG is raised for it, and stays raised only if the transform then finds something to do.
@@ -152,7 +149,7 @@ fn on_structured(func: &mut Function, transform: fn(&mut Function) -> bool) -> b
     let mut raised = func.clone();
     raise(&mut raised);
     passes::canonicalize(&mut raised);
-    structure::count_loops(&mut raised);
+    structure::count_loops(&mut raised, false);
     let changed = transform(&mut raised);
     if changed {
         *func = raised;
