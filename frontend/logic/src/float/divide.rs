@@ -1,4 +1,7 @@
 //! Quotient, remainder and square root: the operators that find one bit a step, by [`Logic::repeat`].
+//!
+//! Quotient and root do not restore: after a step that takes away too much, the next adds. A step is then one adder
+//! and no choice. Their steps are an even number, so that an iterative unit can do two in each cycle.
 
 use super::real::align_left;
 use super::{Format, Parts, Real, Special, multiply, round};
@@ -33,10 +36,10 @@ fn exact_reciprocal(format: Format, value: &Bits) -> Option<Bits> {
         .then(|| format.power_of_two(-exponent).or(&sign))
 }
 
-/// The quotient of two numbers in [1, 2), from the units down and two bits wider than they; and whether it is exact.
+/// The quotient of two numbers in [1, 2), from the units down and at least two bits wider; and whether it is exact.
 fn divide_significands<L: Logic>(l: &L, dividend: L::Word, divisor: L::Word) -> (L::Word, L::Word) {
     let precision = l.width(dividend);
-    let steps = precision + 2;
+    let steps = (precision + 2).next_multiple_of(2);
     let significant = |divisor: Bits| precision - divisor.trailing_zeros();
     if let Some(bits @ 1..=SHORT_DIVISOR_BITS) = l.known(divisor).map(significant) {
         let width = steps + bits - 1;
@@ -44,16 +47,16 @@ fn divide_significands<L: Logic>(l: &L, dividend: L::Word, divisor: L::Word) -> 
         let division = integer::divide(l, align_left(l, dividend, width), short, false);
         return (l.zext(division.quotient, steps), l.is_zero(division.remainder));
     }
-    // Non-restoring: after a step that overshoots, the next adds the divisor. A step is then one adder and no choice.
     let divisor = l.zext(divisor, precision + 1);
-    let first = l.sub(l.zext(dividend, precision + 1), divisor);
-    let state = l.repeat(steps - 1, &[divisor], &[first, l.literal(steps - 1, 0)], |l, fixed, state| {
-        let fitted = l.not(l.sign(state[0]));
-        let doubled = l.shift_in(state[0], l.flag(false));
-        vec![integer::add_or_subtract(l, fitted, doubled, fixed[0]), l.shift_in(state[1], fitted)]
+    let start = [l.zext(dividend, precision + 1), l.literal(steps, 1)];
+    let state = l.repeat(steps, &[divisor], &start, |l, fixed, state| {
+        let (partial, quotient) = (state[0], state[1]);
+        let rest = integer::add_or_subtract(l, l.bit(quotient, 0), partial, fixed[0]);
+        vec![l.shift_in(rest, l.flag(false)), l.shift_in(quotient, l.not(l.sign(rest)))]
     });
     // An exact quotient is no longer than the dividend, so its last step overshoots by the whole divisor.
-    (l.concat(&[state[1], l.not(l.sign(state[0]))]), l.equal(state[0], l.neg(divisor)))
+    let (rest, quotient) = (l.bits_from(state[0], 1), state[1]);
+    (quotient, l.and(l.not(l.bit(quotient, 0)), l.equal(rest, l.neg(l.zext(divisor, precision)))))
 }
 
 /// What is left of `a` after taking away a whole number of `b`, with the sign of `a`: C's `fmod`. It is exact.
@@ -89,16 +92,22 @@ pub fn square_root<L: Logic>(l: &L, format: Format, a: L::Word) -> L::Word {
     let zero = l.flag(false);
     let radicand = l.mux(odd, l.concat(&[x.significand, zero]), l.concat(&[zero, x.significand]));
 
-    // Each step brings down two bits of the radicand. What is left is never more than twice the root so far.
-    let steps = format.precision() + 1;
-    let state = l.repeat(steps, &[], &[l.literal(steps + 1, 0), l.literal(steps, 0), radicand], |l, _, state| {
-        let (rest, root, radicand) = (state[0], integer::trim(l, state[1], false), state[2]);
-        let partial = l.concat(&[l.zext(rest, l.width(root) + 1), align_left(l, radicand, 2)]);
-        let (fits, rest) = integer::subtract_if_fits(l, partial, l.concat(&[root, l.literal(2, 1)]));
-        vec![l.zext(rest, steps + 1), l.shift_in(state[1], fits), l.shift_in(radicand, l.literal(2, 0))]
+    // Each step brings down two bits of the radicand. What is left is at most twice the root so far, and one.
+    let steps = (format.precision() + 1).next_multiple_of(2);
+    let state = l.repeat(steps, &[], &[l.literal(steps + 2, 0), l.literal(steps, 0), radicand], |l, _, state| {
+        let (rest, root, radicand) = (state[0], state[1], state[2]);
+        let width = l.significant_bits(root, false).clamp(1, steps - 1) + 3;
+        let partial = l.shift_in(l.zext(rest, width), align_left(l, radicand, 2));
+        // This is `-(4 * root + 1)` after a step that fitted, else `4 * root + 3`.
+        let trial = integer::invert_if(l, l.not(l.sign(rest)), l.zext(root, width - 2));
+        let rest = l.add(partial, l.concat(&[trial, l.literal(2, 3)]));
+        vec![l.sext(rest, steps + 2), l.shift_in(root, l.not(l.sign(rest))), l.shift_in(radicand, l.literal(2, 0))]
     });
 
-    let significand = l.concat(&[state[1], l.not(l.is_zero(state[0]))]);
+    // An exact root ends in a zero, from a step that overshoots by all it took: `2 * root + 1`.
+    let (rest, root) = (state[0], state[1]);
+    let exact = l.equal(rest, l.concat(&[l.flag(true), l.not(root), l.flag(true)]));
+    let significand = l.concat(&[root, l.not(exact)]);
     let nan = l.or(a.nan, l.and(a.negative, l.not(a.zero)));
     round(l, format, Real { exponent, significand, ..x }, Special { nan, infinite: a.infinite, zero: a.zero })
 }
