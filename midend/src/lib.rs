@@ -10,7 +10,7 @@ pub mod passes;
 mod pipeline;
 mod registry;
 pub mod rewrite;
-pub mod shape;
+mod shape;
 pub mod ssa;
 mod streams;
 pub mod structure;

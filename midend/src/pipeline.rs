@@ -3,7 +3,7 @@
 use sluice_ir::interface::Interface;
 use sluice_ir::{Facts, Function, Module, Result};
 
-use crate::legalize::legalize;
+use crate::legalize::{legalize, split_banked_memories};
 use crate::passes::{canonicalize, cse, dce, forward_stores, lower_to_cf, mem2reg, merge_returns, sccp, simplify_cfg};
 use crate::shape::{convert_branches, localize_cheap_ops, shape_loops, tighten_cfg};
 use crate::ssa::{maximize_ssa, simplify_phis};
@@ -24,18 +24,15 @@ pub struct Lowered {
 
 /// Lowers the function `top`, or says why it has no circuit.
 pub fn compile(module: &Module, top: &str, options: &Options) -> Result<Lowered> {
-    let (mut func, interface, globals) = legalize(module, top, options)?;
+    let (mut func, mut interface, mut globals) = legalize(module, top, options)?;
     check_streams(&func, &interface)?;
-    let mut facts = Facts::default();
     if options.optimize {
         structure(&mut func);
         loops::optimize(&mut func, options);
-        facts = shape(&mut func);
-    } else {
-        lower_to_cf(&mut func);
-        merge_returns(&mut func);
-        simplify_cfg(&mut func);
     }
+    // After unrolling, the bank of most accesses is a constant.
+    split_banked_memories(&mut func, &mut interface, &mut globals);
+    let facts = if options.optimize { shape(&mut func) } else { lower_plainly(&mut func) };
     maximize_ssa(&mut func, &options.max_ssa)?;
     if !options.optimize {
         // The plain lowering has no register to hold a scalar in, so whatever the filter says, it travels.
@@ -76,6 +73,13 @@ fn shape(func: &mut Function) -> Facts {
     tighten_cfg(func);
     localize_cheap_ops(func);
     shapes.facts(func)
+}
+
+fn lower_plainly(func: &mut Function) -> Facts {
+    lower_to_cf(func);
+    merge_returns(func);
+    simplify_cfg(func);
+    Facts::default()
 }
 
 fn clean_up(func: &mut Function) {

@@ -4,6 +4,7 @@ mod axi;
 mod cli;
 mod data_files;
 mod diagnostics;
+mod dialects;
 mod examples;
 mod faults;
 mod interpreter;

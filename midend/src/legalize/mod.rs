@@ -2,6 +2,7 @@
 //! and stores on memories of rank 1. What has no circuit is refused here.
 
 mod affine;
+mod banks;
 mod layouts;
 mod memory;
 mod refuse;
@@ -11,6 +12,7 @@ use sluice_ir::interface::Interface;
 use sluice_ir::{Bits, Function, Global, Module, Op, OpKind, Result};
 
 pub use affine::{lower_affine, lower_affine_op};
+pub(crate) use banks::split_banked_memories;
 pub use layouts::normalize_memrefs;
 pub use memory::{BadSetting, check_settings, configure_memories};
 pub use switches::lower_switches;

@@ -9,7 +9,7 @@ use cranelift_entity::EntityRef;
 use sluice_ir::{Block, Distance, Facts, Function, Op, Value};
 
 use super::nest::Nest;
-use crate::dependence::Dependences;
+use crate::dependence::{Dependences, Gap, Range};
 
 /// Answers from the function as it was before its loops were shaped. Accesses have kept their ids.
 pub(super) struct Distances<'a> {
@@ -72,7 +72,13 @@ impl Distances<'_> {
         let mut least: Option<(i128, bool)> = None;
         for (depth, level) in nest.levels[..common].iter().enumerate().rev() {
             let Some(gap) = self.dependences.carried(source, earlier, later, level.source) else { continue };
-            let runs = self.multiply_out(nest, [earlier, later], depth, gap.min);
+            // The nearest meeting apart from the others, for which the inner levels can often be solved exactly.
+            let parts = [Some(Range::point(gap.min)), gap.intersection(Range::new(gap.min + 1, i128::MAX))];
+            let parts = parts.into_iter().flatten().take(if depth + 1 < common { 2 } else { 1 });
+            let Some(runs) = parts.filter_map(|part| self.multiply_out(nest, [earlier, later], depth, part)).min()
+            else {
+                continue;
+            };
             let is_rule = depth + 1 == nest.levels.len()
                 && gap.max == gap.min
                 && [earlier, later].iter().all(|&access| {
@@ -89,8 +95,10 @@ impl Distances<'_> {
         }
     }
 
-    /// The fewest runs between two accesses that are `apart` iterations of the level `carrier` apart, at least one.
-    fn multiply_out(&mut self, nest: &Nest, accesses: [Op; 2], carrier: usize, mut apart: i128) -> i128 {
+    /// The fewest runs between two accesses whose gap at the level `carrier` is in a positive range, if they meet so.
+    fn multiply_out(&mut self, nest: &Nest, accesses: [Op; 2], carrier: usize, gap: Range) -> Option<i128> {
+        let outer = nest.levels[carrier].source;
+        let (mut apart, mut given) = (gap.min, vec![(Gap::of(outer), gap)]);
         let depths = accesses.map(|access| self.depth(nest, access));
         let mut places = [Place::Inside; 2];
         for (depth, level) in nest.levels.iter().enumerate().skip(carrier + 1) {
@@ -105,16 +113,16 @@ impl Distances<'_> {
             let least_trips = level.counter.map_or(1, |counter| counter.trips.min.max(1));
             let whole_rows = (apart - 1).saturating_mul(if level.has_bubbles { 0 } else { least_trips });
             let ends = if places == [Place::Inside; 2] {
-                let carrier = nest.levels[carrier].source;
-                let gap = self.dependences.inner_gap(self.source, accesses[0], accesses[1], carrier, level.source);
-                let gap = gap.map_or(i128::MIN, |gap| gap.min);
-                level.trips().unwrap_or(1).saturating_add(gap).max(1)
+                let (within, own) = (self.source.block_of(outer), Gap::of(level.source));
+                let gap = self.dependences.gap(self.source, accesses, within, &given, own)?;
+                given.push((own, gap));
+                level.trips().unwrap_or(1).saturating_add(gap.min).max(1)
             } else {
                 let rest_of_row = if places[0] == Place::Before { least_trips - 1 } else { 0 };
                 rest_of_row.saturating_add(if places[1] == Place::After { least_trips } else { 1 })
             };
             apart = whole_rows.saturating_add(ends);
         }
-        apart
+        Some(apart)
     }
 }

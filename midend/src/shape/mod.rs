@@ -2,9 +2,10 @@
 //! block that branches to itself.
 //!
 //! Blocks do not overlap in the circuit, so each entry to a loop costs the depth of its pipeline. Needs: `scf` and
-//! `cf`, with memories of rank 1. Guarantees: `cf` alone.
+//! `cf`, with memories of rank 1, after [`convert_branches`]. Guarantees: `cf` alone.
 
 mod addresses;
+mod branches;
 mod distances;
 pub(crate) mod estimate;
 mod flatten;
@@ -17,15 +18,17 @@ mod tighten;
 use rustc_hash::FxHashMap;
 use sluice_ir::{Block, Builder, Cloner, Facts, Function, LoopFacts, Op, OpKind, Position, Region};
 
+pub(crate) use branches::convert_branches;
 use distances::Distances;
 use estimate::{depth, interval, is_iterative};
 use flatten::{Prologue, flatten};
 use nest::{Level, Nest};
-pub use predicate::{if_convert_op, predicate};
+pub(crate) use predicate::{if_convert_op, predicate};
 use rotate::{Counter, Rotated, rotate_for, rotate_while};
 pub(crate) use tighten::{localize_cheap_ops, tighten_cfg};
 
 use crate::dependence::{CountedLoop, Dependences, is_loop, stepping};
+use crate::loops::unroll_factor;
 use crate::passes::lower_to_cf;
 use crate::structured::WhileLoop;
 
@@ -33,30 +36,6 @@ use crate::structured::WhileLoop;
 const MOST_OPS: usize = 4096;
 /// The share of a nest's cycles that flattening must save to pay for its multiplexers.
 const LEAST_GAIN: f64 = 0.02;
-
-/// Converts every `scf.if` that holds no loop and nothing slow, and shares the loads that this brings together.
-pub(crate) fn convert_branches(func: &mut Function) {
-    convert_in(func, func.body());
-}
-
-/// Returns whether the region is all straight and quick now.
-fn convert_in(func: &mut Function, region: Region) -> bool {
-    let mut straight = true;
-    for block in func.blocks(region).to_vec() {
-        for op in func.ops(block).collect::<Vec<_>>() {
-            let inner = func.regions(op).to_vec().into_iter().fold(true, |all, inner| convert_in(func, inner) & all);
-            if inner && *func.kind(op) == OpKind::If {
-                predicate::convert(func, op, true);
-            } else {
-                straight &= inner && !is_loop(func.kind(op)) && !is_iterative(func, op);
-            }
-        }
-        if func.parent_op(block).is_none_or(|parent| *func.kind(parent) != OpKind::If) {
-            share::share_loads(func, block, |_| true);
-        }
-    }
-    straight
-}
 
 /// The loops of a function after [`shape_loops`].
 pub(crate) struct Shapes {
@@ -103,10 +82,6 @@ impl Shapes {
     /// `around_nest` says that the only loop inside is the last nest.
     fn shape_loop(&mut self, func: &mut Function, op: Op, inner_loops: usize, around_nest: bool) {
         let mut level = Level { source: op, counter: None, ends: None, has_bubbles: false };
-        if inner_loops == 0 {
-            let branches = func.nested_ops(op).into_iter().rev().filter(|&inner| *func.kind(inner) == OpKind::If);
-            branches.collect::<Vec<_>>().into_iter().for_each(|branch| _ = predicate::convert(func, branch, false));
-        }
         let rotated = CountedLoop::of(func, op).map(|counted| {
             let counter = Counter::of(&self.source, &mut self.dependences.integers, counted);
             rotate_for(func, counted, level.counter.insert(counter))
@@ -142,7 +117,7 @@ impl Shapes {
                 (least + counter.limit.min(least + 64)) as f64 / 2.0
             }
             (_, Some(looped)) if looped.carried(source).iter().any(|&v| stepping(source, integers, v).is_some()) => 8.0,
-            _ => 2.0,
+            _ => 1.5,
         }
     }
 
@@ -152,7 +127,7 @@ impl Shapes {
         let nests: FxHashMap<Block, &Nest> = self.nests.iter().map(|nest| (nest.looped.body, nest)).collect();
         let describe = |levels: &[Level], trips| LoopFacts {
             spans: levels.iter().map(|level| self.source[level.source].span).collect(),
-            unroll: levels.last().map_or(1, |level| crate::loops::unroll_factor(&self.source, level.source)),
+            unroll: levels.last().map_or(1, |level| unroll_factor(&self.source, level.source)),
             trips,
         };
         let mut distances = Distances { source: &self.source, dependences: &mut self.dependences };

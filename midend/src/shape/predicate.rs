@@ -53,7 +53,7 @@ impl Guard {
 }
 
 /// Makes `op`, which has no regions, do nothing where `condition` is false.
-pub fn predicate(func: &mut Function, op: Op, condition: Value) {
+pub(crate) fn predicate(func: &mut Function, op: Op, condition: Value) {
     Guard::new(condition).apply(func, op);
 }
 
@@ -67,7 +67,7 @@ pub(super) fn choose(b: &mut Builder, condition: Value, if_true: Value, if_false
 }
 
 /// Converts an `scf.if` and all those inside it. False, with nothing changed, if it holds a loop.
-pub fn if_convert_op(func: &mut Function, op: Op) -> bool {
+pub(crate) fn if_convert_op(func: &mut Function, op: Op) -> bool {
     let nested = func.nested_ops(op);
     if nested.iter().any(|&inner| is_loop(func.kind(inner))) {
         return false;

@@ -2,5 +2,8 @@
 
 mod counting;
 mod kernels;
+mod memories;
+mod nests;
+mod raising;
 mod support;
 mod trace;

@@ -31,7 +31,7 @@ pub(super) struct Memory {
     pub holders: Vec<Value>,
     pub read: bool,
     pub written: bool,
-    /// Whether the source asks for an extent of it, or copies it.
+    /// Whether the source asks for an extent of it, copies it or returns it.
     pub measured: bool,
 }
 
@@ -120,7 +120,7 @@ impl Memories {
                     (None, _) => {
                         memory.read |= kind.effects().reads == Some(index);
                         memory.written |= kind.effects().writes == Some(index);
-                        memory.measured |= matches!(kind, OpKind::Dim | OpKind::Copy);
+                        memory.measured |= matches!(kind, OpKind::Dim | OpKind::Copy | OpKind::Return);
                     }
                 }
             }
