@@ -15,7 +15,7 @@ pub(crate) const LUT: Delay = 650;
 pub(crate) const RAM_OUTPUT: Delay = 4000;
 /// How much earlier than a register a RAM needs its address and data.
 pub(crate) const RAM_INPUT: Delay = 700;
-/// When the module's scalar arguments are taken to arrive.
+/// When the module's scalar arguments are taken to arrive, and those of a shared operator do.
 pub(crate) const PORT_INPUT: Delay = 1000;
 /// From a unit's decision to the enables of the next unit's registers.
 pub(crate) const DECISION: Delay = 1800;

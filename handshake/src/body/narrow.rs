@@ -16,15 +16,15 @@ use crate::{Operation, Signal, SignalId, StepId};
 const PATIENCE: u8 = 4;
 
 /// Narrows `bodies` and `signals`. Those in `whole` keep all their bits; one that is not needed gets a width of zero.
-pub(crate) fn narrow(bodies: &mut [Body], signals: &mut PrimaryMap<SignalId, Signal>, whole: &[SignalId]) {
-    let mut demand = Demand::new(bodies, signals);
+pub(crate) fn narrow(bodies: Vec<&mut Body>, signals: &mut PrimaryMap<SignalId, Signal>, whole: &[SignalId]) {
+    let mut demand = Demand::new(&bodies, signals);
     whole.iter().for_each(|&signal| demand.raise_signal(signal, u32::MAX));
     demand.solve();
     let Demand { steps, signal_bits, .. } = demand;
     for (id, signal) in signals {
         signal.width = signal_bits[id].0;
     }
-    for (body, bits) in bodies.iter_mut().zip(steps) {
+    for (body, bits) in bodies.into_iter().zip(steps) {
         *body = body.rebuild(|builder, id, words| {
             let operands = body.steps[id].operands.iter().map(|&operand| words[operand]);
             (bits[id] > 0).then(|| narrowed(builder, body, id, bits[id], operands))
@@ -57,7 +57,7 @@ fn narrowed(
 }
 
 struct Demand<'a> {
-    bodies: &'a [Body],
+    bodies: &'a [&'a mut Body],
     signals: &'a PrimaryMap<SignalId, Signal>,
     /// For a step that reads or writes a signal, the bits of the signal.
     steps: Vec<SecondaryMap<StepId, u32>>,
@@ -69,7 +69,7 @@ struct Demand<'a> {
 }
 
 impl<'a> Demand<'a> {
-    fn new(bodies: &'a [Body], signals: &'a PrimaryMap<SignalId, Signal>) -> Self {
+    fn new(bodies: &'a [&'a mut Body], signals: &'a PrimaryMap<SignalId, Signal>) -> Self {
         let steps = bodies.iter().map(|body| SecondaryMap::with_capacity(body.steps.len())).collect();
         let (signal_bits, mentions) = (SecondaryMap::new(), SecondaryMap::new());
         let mut demand = Self { bodies, signals, steps, signal_bits, mentions, pending: BinaryHeap::new() };

@@ -30,7 +30,7 @@ pub struct Step {
     pub width: u32,
     /// When it takes its operands.
     pub slot: u32,
-    /// Which port of its memory an access uses.
+    /// Which port of its memory an access uses, or which instance of its operator a call does.
     pub port: u8,
     pub origin: Origin,
 }
@@ -52,6 +52,8 @@ pub enum Operation {
     Store(MemoryId),
     /// `[fixed..., state...]`; gives the last state, its parts side by side.
     Iterate(Arc<Iteration>),
+    /// `[operands...]`
+    Call(Arc<SharedOperator>),
     /// `[next, initial]`, or `[next]` where the first iteration does not care.
     Update(SignalId),
     /// `[value, condition]`: overrides the `Update` of the same iteration, in a later slot. The next iteration waits
@@ -75,6 +77,39 @@ pub struct Iteration {
     pub times: u32,
     /// A divisor of `times`.
     pub times_per_cycle: u32,
+}
+
+/// An operator that steps of different cycles, or of different units, take turns on. It never stalls.
+#[derive(Clone, Debug)]
+pub struct SharedOperator {
+    /// Says what it computes, and so tells it from any other.
+    pub name: String,
+    /// Its first slot is that of the call, and its one output comes in its last.
+    pub datapath: Datapath,
+    pub inputs: Vec<SignalId>,
+    /// How far into the last slot the result settles.
+    pub(crate) arrival: crate::cost::Delay,
+}
+
+impl SharedOperator {
+    /// Whether it takes new operands every cycle, rather than only once it has finished.
+    pub fn is_pipelined(&self) -> bool {
+        self.datapath.steps.values().all(|step| step.operation.latency() == 0)
+    }
+}
+
+impl PartialEq for SharedOperator {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for SharedOperator {}
+
+impl std::hash::Hash for SharedOperator {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
 }
 
 /// How the iterations of a loop overlap.
@@ -117,7 +152,7 @@ pub enum Limit {
     Recurrence(Origin),
     /// An access has to wait for one of an earlier iteration.
     Order(MemoryId, Origin),
-    /// This operation's unit is busy for many cycles.
+    /// This operation's unit is busy for many cycles, with it or with the others that share it.
     Unit(Origin),
 }
 
@@ -127,6 +162,7 @@ impl Operation {
         match self {
             Self::Load(_) => 1,
             Self::Iterate(iteration) => iteration.cycles() + 1,
+            Self::Call(operator) => operator.datapath.length - 1,
             _ => 0,
         }
     }
@@ -136,6 +172,18 @@ impl Operation {
             Self::Load(memory) | Self::Store(memory) => Some(memory),
             _ => None,
         }
+    }
+
+    pub fn callee(&self) -> Option<&Arc<SharedOperator>> {
+        match self {
+            Self::Call(operator) => Some(operator),
+            _ => None,
+        }
+    }
+
+    /// Whether its unit takes no other operands until the result is there.
+    pub fn is_iterative(&self) -> bool {
+        matches!(self, Self::Iterate(_)) || self.callee().is_some_and(|operator| !operator.is_pipelined())
     }
 
     /// Whether its value is the same in every slot of every iteration.
@@ -153,6 +201,7 @@ impl Operation {
             Self::Load(_) => "load",
             Self::Store(_) => "store",
             Self::Iterate(_) => "iterate",
+            Self::Call(_) => "call",
             Self::Update(_) => "update",
             Self::LateUpdate(_) => "late_update",
             Self::Output(..) => "output",
@@ -166,8 +215,15 @@ impl Operation {
         match *self {
             Input(signal) | Held(signal) | Carried(signal) | Update(signal) | LateUpdate(signal) => Some(signal),
             Output(_, signal) | Hold(signal) => Some(signal),
-            Constant(_) | Prim(_) | Load(_) | Store(_) | Iterate(_) | Decide => None,
+            Constant(_) | Prim(_) | Load(_) | Store(_) | Iterate(_) | Call(_) | Decide => None,
         }
+    }
+}
+
+impl Datapath {
+    /// The interval of a loop; `u32::MAX` for runs that do not overlap.
+    pub fn interval(&self) -> u32 {
+        self.repeat.as_ref().map_or(u32::MAX, |repeat| repeat.interval)
     }
 }
 

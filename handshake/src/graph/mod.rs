@@ -106,6 +106,8 @@ pub struct Pipeline {
     pub exclusive: bool,
     /// Its first slot is the cycle in which the token arrives, not the one after.
     pub immediate: bool,
+    /// Units that can run at once differ in this, and share no operator.
+    pub thread: u8,
     pub source_loop: Option<LoopFacts>,
 }
 

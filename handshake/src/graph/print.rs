@@ -39,7 +39,7 @@ impl Graph {
             },
             Limit::Recurrence(origin) => format!("the recurrence through {}", origin.label("a carried value")),
             &Limit::Order(memory, _) => format!("the order of the accesses to {}", self.memory_label(memory)),
-            Limit::Unit(origin) => format!("the iterative unit of {}", origin.label("a long operation")),
+            Limit::Unit(origin) => format!("the unit that computes {}", origin.label("a long operation")),
         }
     }
 
@@ -84,6 +84,7 @@ impl Graph {
         match (&step.operation, step.operation.memory(), step.operation.signal()) {
             (Operation::Prim(sluice_logic::Prim::Slice { low }), ..) => write!(f, "<{low}>")?,
             (Operation::Iterate(iteration), ..) => write!(f, "<{} cycles>", iteration.cycles())?,
+            (Operation::Call(operator), ..) => write!(f, "<{}, instance {}>", operator.name, step.port)?,
             (Operation::Output(output, signal), ..) => write!(f, "<{output}, {}>", self.signal_label(*signal))?,
             (_, Some(memory), _) => write!(f, "<{}, port {}>", self.memory_label(memory), step.port)?,
             (_, _, Some(signal)) => write!(f, "<{}>", self.signal_label(signal))?,

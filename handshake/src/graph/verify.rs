@@ -85,7 +85,7 @@ impl Graph {
     }
 
     fn check_schedule(&self, datapath: &Datapath) -> Result<(), &'static str> {
-        let interval = datapath.repeat.as_ref().map_or(u32::MAX, |repeat| repeat.interval);
+        let interval = datapath.interval();
         let mut taken = FxHashSet::default();
         for (id, step) in &datapath.steps {
             if step.operands.iter().any(|&operand| operand >= id || datapath.steps[operand].result_slot() > step.slot) {

@@ -1,9 +1,7 @@
 //! From a CFG in maximal SSA to a graph.
 
 mod memories;
-mod overlap;
 mod plain;
-mod routes;
 mod tuned;
 
 use cranelift_entity::SecondaryMap;

@@ -187,13 +187,14 @@ impl BlockLowering<'_> {
         fields.iter().zip(words).for_each(|(&field, word)| _ = builder.step(Operation::Output(0, field), &[word], 0));
         builder.attribute(&origin);
         let body = expand(builder.finish(), kernel.target.budget, true);
-        let datapath = schedule_once(kernel.target, body, Place::default());
+        let datapath = schedule_once(kernel.target, body, Place::INNER).0;
         let kind = match (datapath.length, memory) {
             (1, None) => UnitKind::Operator(datapath),
             _ => UnitKind::Pipeline(Box::new(Pipeline {
                 datapath,
                 exclusive: false,
                 immediate: false,
+ thread: 0,
                 source_loop: None,
             })),
         };

@@ -74,20 +74,25 @@ impl<'a> Constraints<'a> {
                 let ports = self.target.memories[*memory].traits.ports;
                 cost::RAM_INPUT + cost::port_mux(self.target.accesses[*memory].div_ceil(ports.into()))
             }
-            Operation::Input(_) if place.starts_call => cost::PORT_INPUT,
+            Operation::Input(_) if matches!(place, Place::Shared | Place::Block { starts_call: true, .. }) => cost::PORT_INPUT,
+            // The operator's first stage fills the cycle.
+            Operation::Call(_) => self.target.budget,
             Operation::Update(_)
                 if step.operands.get(1).is_none_or(|&initial| self.body.constant(initial).is_some()) =>
             {
                 cost::LUT / 4
             }
-            Operation::Output(..) if place.ends_call => 0,
+            Operation::Output(..) if matches!(place, Place::Shared | Place::Block { ends_call: true, .. }) => 0,
             Operation::Update(_) | Operation::LateUpdate(_) | Operation::Iterate(_) | Operation::Output(..) => {
                 cost::LUT
             }
             Operation::Decide => cost::DECISION,
             _ => self.body.logic_delay(id),
         };
-        let settle = if matches!(step.operation, Operation::Load(_)) { cost::RAM_OUTPUT } else { 0 };
+        let settle = match &step.operation {
+            Operation::Load(_) => cost::RAM_OUTPUT,
+            operation => operation.callee().map_or(0, |operator| operator.arrival),
+        };
         // What is slower than the clock gets a cycle to itself.
         let most = self.target.budget - 1;
         Timing {

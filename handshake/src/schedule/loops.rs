@@ -33,13 +33,12 @@ type Signals = PrimaryMap<SignalId, Signal>;
 
 pub(crate) fn schedule_loop(target: &Target, body: &Body, signals: &mut Signals, trips: Option<u64>) -> Datapath {
     let small = search(target, body, signals);
-    let interval = |datapath: &Datapath| datapath.repeat.as_ref().map_or(1, |repeat| repeat.interval);
     let hot = !target.prefer_area && trips.is_none_or(|trips| trips > FEW_TRIPS);
     if !(hot && small.repeat.as_ref().is_some_and(|repeat| matches!(repeat.limit, Limit::Unit(_)))) {
         return small;
     }
     let fast = search(target, &unroll_iterations(body, target.budget), signals);
-    if 2 * interval(&fast) <= interval(&small) { fast } else { small }
+    if 2 * fast.interval() <= small.interval() { fast } else { small }
 }
 
 /// Tries the least interval that the resources allow, gallops up to one that works, and bisects back.
@@ -72,10 +71,15 @@ fn resource_bound(target: &Target, body: &Body) -> (u32, Limit) {
     let ports = accesses
         .into_iter()
         .map(|(memory, count)| (2 * count / u32::from(target.memories[memory].traits.ports), Limit::Ports(memory)));
-    let iterative = body.steps.values().filter(|step| matches!(step.operation, Operation::Iterate(_)));
+    let iterative = body.steps.values().filter(|step| step.operation.is_iterative());
     let units = iterative.map(|step| (2 * step.operation.latency(), Limit::Unit(step.origin.clone())));
+    // For area, each shared operator has one instance.
+    let mut calls = FxHashMap::<&Operation, u32>::default();
+    let shared = body.steps.values().filter(|step| target.prefer_area && step.operation.callee().is_some()).map(|step| {
+        (*calls.entry(&step.operation).and_modify(|halves| *halves += 2).or_insert(2), Limit::Unit(step.origin.clone()))
+    });
     let (halves, limit) =
-        ports.chain(units).fold((1, Limit::None), |most, next| if next.0 > most.0 { next } else { most });
+        ports.chain(units).chain(shared).fold((1, Limit::None), |most, next| if next.0 > most.0 { next } else { most });
     (halves.div_ceil(2), limit)
 }
 
@@ -92,7 +96,8 @@ fn schedule_at(target: &Target, body: &Body, signals: &mut Signals, interval: u3
     };
     let unchecked = Means { bypass: !relays(body).is_empty(), interlocks: false };
     let checked = Means { interlocks: true, ..unchecked };
-    let with = |body: &Body, means| attempt(target, body, interval, means).ok();
+    let can_stall = !body.has(|operation| operation.callee().is_some());
+    let with = |body: &Body, means: Means| (can_stall || !means.interlocks).then(|| attempt(target, body, interval, means).ok())?;
     let dependences = dependences(target, body, true);
     let forwardable = if target.prefer_area { &[] } else { &dependences[..] };
     None.or_else(|| unchecked.bypass.then(|| with(body, unchecked))?)
@@ -200,7 +205,7 @@ struct LoopProblem<'a> {
 impl<'a> LoopProblem<'a> {
     /// An effect waits until the iteration before it is known not to be the last.
     fn new(target: &'a Target<'a>, body: &'a Body, interval: u32) -> Self {
-        let mut constraints = Constraints::new(target, body, Some(interval), Place::default());
+        let mut constraints = Constraints::new(target, body, Some(interval), Place::INNER);
         let decide =
             body.steps.keys().rfind(|&id| body.steps[id].operation == Operation::Decide).expect("a loop decides");
         for (id, step) in &body.steps {

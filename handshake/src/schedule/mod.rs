@@ -27,31 +27,40 @@ pub(crate) struct Target<'a> {
     pub prefer_area: bool,
 }
 
-/// Where a body that runs once stands in its graph.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Place {
-    /// Its inputs are the module's own, and its first slot is the cycle in which the call starts.
-    pub starts_call: bool,
-    /// Its last slot is the first cycle with `done_valid` high.
-    pub ends_call: bool,
+/// Where a body stands in its graph.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    Block {
+        /// Its inputs are the module's own, and its first slot is the cycle in which the call starts.
+        starts_call: bool,
+        /// Its last slot is the first cycle with `done_valid` high.
+        ends_call: bool,
+    },
+    /// It is a shared operator: its inputs come through a multiplexer, and its callers' logic follows its output.
+    Shared,
 }
 
-/// The shortest schedule that the greedy order finds for a body that runs once for each token.
-pub(crate) fn schedule_once(target: &Target, body: Body, place: Place) -> Datapath {
+impl Place {
+    pub const INNER: Self = Self::Block { starts_call: false, ends_call: false };
+}
+
+/// The shortest schedule that the greedy order finds for a body that runs once, and when in its slot the last step is.
+pub(crate) fn schedule_once(target: &Target, body: Body, place: Place) -> (Datapath, Delay) {
     let mut constraints = Constraints::new(target, &body, None, place);
     for dependence in order::dependences(target, &body, false) {
         constraints.keep_order(&dependence);
     }
     let starts = solve::earliest(&constraints).expect("without back edges there is always a schedule");
     let slots = constraints.slots(&starts);
+    let offset = body.steps.keys().next_back().map_or(0, |last| starts[last] % target.budget);
     let mut datapath = into_datapath(body, &slots, None);
-    if place.ends_call {
+    if let Place::Block { starts_call, ends_call: true } = place {
         // The result may show only after the start and after every store.
         let stores = datapath.steps.values().filter(|step| matches!(step.operation, Operation::Store(_)));
-        let last = stores.map(|step| step.slot).max().or(place.starts_call.then_some(0));
+        let last = stores.map(|step| step.slot).max().or(starts_call.then_some(0));
         datapath.length = datapath.length.max(last.map_or(0, |slot| slot + 2));
     }
-    datapath
+    (datapath, offset)
 }
 
 fn into_datapath(body: Body, slots: &SecondaryMap<StepId, u32>, repeat: Option<Repeat>) -> Datapath {

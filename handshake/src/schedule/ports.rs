@@ -1,4 +1,5 @@
-//! Chooses a RAM port for each access, so that the multiplexers in front of the ports are small.
+//! Chooses a RAM port for each access, so that the multiplexers in front of the ports are small, and an instance of
+//! its operator for each call.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -10,7 +11,12 @@ pub(crate) fn assign_ports(graph: &mut Graph) {
     let mut loads = SecondaryMap::<MemoryId, [(u32, u32); 2]>::new();
     for unit in graph.units.values_mut() {
         let UnitKind::Pipeline(pipeline) = &mut unit.kind else { continue };
-        let interval = pipeline.datapath.repeat.as_ref().map_or(u32::MAX, |repeat| repeat.interval);
+        let interval = pipeline.datapath.interval();
+        let mut calls = FxHashMap::<_, u8>::default();
+        for step in pipeline.datapath.steps.values_mut().filter(|step| step.operation.callee().is_some()) {
+            let cycle = (!step.operation.is_iterative()).then_some(step.slot % interval);
+            step.port = *calls.entry((step.operation.clone(), cycle)).and_modify(|last| *last += 1).or_default();
+        }
         let mut accesses: Vec<_> =
             pipeline.datapath.steps.values_mut().filter_map(|step| Some((step.operation.memory()?, step))).collect();
         // Stores choose first, since theirs is the wide multiplexer.

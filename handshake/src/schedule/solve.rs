@@ -1,7 +1,8 @@
 //! Longest paths through the constraints, one strongly connected component at a time, with a reservation table for
-//! the RAM ports.
+//! the RAM ports and the shared operators.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
 
 use super::constraints::{Constraints, Edge, Time, Times};
 use crate::body::components;
@@ -38,22 +39,53 @@ fn recurrences(constraints: &Constraints) -> Vec<Vec<StepId>> {
     }
 }
 
-/// How many accesses each memory has in each cycle of the interval.
-struct Reservations {
+/// What only a few steps can use in one cycle.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Resource<'a> {
+    Memory(MemoryId),
+    Operator(&'a str),
+}
+
+impl<'a> Resource<'a> {
+    fn of(operation: &'a Operation) -> Option<Self> {
+        let shared = operation.callee().filter(|operator| operator.is_pipelined());
+        operation.memory().map(Self::Memory).or(shared.map(|operator| Self::Operator(&operator.name)))
+    }
+}
+
+/// How many steps use each resource in each cycle of the interval.
+struct Reservations<'a> {
     interval: usize,
-    taken: SecondaryMap<MemoryId, Vec<u8>>,
+    /// With the most that it can take.
+    taken: FxHashMap<Resource<'a>, (usize, Vec<u8>)>,
     held: SecondaryMap<StepId, Option<usize>>,
 }
 
-impl Reservations {
-    /// Moves the step's reservation to the first slot from `slot` on that has a free port, and gives that slot.
-    fn reserve(&mut self, id: StepId, memory: MemoryId, ports: u8, slot: i64) -> i64 {
-        let taken = &mut self.taken[memory];
+impl<'a> Reservations<'a> {
+    /// A shared operator gets the fewest instances that have room for its calls.
+    fn new(constraints: &Constraints<'a>) -> Self {
+        let interval = constraints.interval.map_or(usize::MAX, |interval| interval as usize);
+        let mut taken = FxHashMap::<_, (usize, _)>::default();
+        for resource in constraints.body.steps.values().filter_map(|step| Resource::of(&step.operation)) {
+            taken.entry(resource).or_default().0 += 1;
+        }
+        for (resource, (count, _)) in &mut taken {
+            *count = match *resource {
+                Resource::Memory(memory) => constraints.target.memories[memory].traits.ports.into(),
+                Resource::Operator(_) => count.div_ceil(interval),
+            };
+        }
+        Self { interval, taken, held: SecondaryMap::new() }
+    }
+
+    /// Moves the step's reservation, if it needs one, to the first slot from `slot` on that has room, and gives that slot.
+    fn reserve(&mut self, id: StepId, operation: &'a Operation, slot: i64) -> i64 {
+        let Some((capacity, taken)) = Resource::of(operation).and_then(|resource| self.taken.get_mut(&resource)) else { return slot };
         if let Some(phase) = self.held[id] {
             taken[phase] -= 1;
         }
-        let is_free = |&slot: &usize| taken.get(slot % self.interval).is_none_or(|&count| count < ports);
-        let slot = (slot as usize..).find(is_free).expect("the interval has room for every access");
+        let is_free = |&slot: &usize| taken.get(slot % self.interval).is_none_or(|&count| usize::from(count) < *capacity);
+        let slot = (slot as usize..).find(is_free).expect("the interval has room for every step");
         let phase = slot % self.interval;
         taken.resize(taken.len().max(phase + 1), 0);
         taken[phase] += 1;
@@ -67,8 +99,7 @@ pub(super) fn earliest(constraints: &Constraints) -> Result<Times, Vec<StepId>> 
     let incoming = Adjacency::new(constraints, |edge| edge.to);
     let mut starts = Times::with_capacity(constraints.body.steps.len());
     let mut placed = SecondaryMap::<StepId, bool>::new();
-    let interval = constraints.interval.map_or(usize::MAX, |interval| interval as usize);
-    let mut reservations = Reservations { interval, taken: SecondaryMap::new(), held: SecondaryMap::new() };
+    let mut reservations = Reservations::new(constraints);
     for component in recurrences(constraints) {
         let backward = |&id: &StepId| {
             incoming.of(id).iter().any(|edge| edge.from >= id && component.binary_search(&edge.from).is_ok())
@@ -87,9 +118,7 @@ pub(super) fn earliest(constraints: &Constraints) -> Result<Times, Vec<StepId>> 
                 }
                 let mut slot = constraints.slot(bound);
                 slot += i64::from(bound > constraints.window(id, slot).1);
-                if let Some(memory) = constraints.body.steps[id].operation.memory() {
-                    slot = reservations.reserve(id, memory, constraints.target.memories[memory].traits.ports, slot);
-                }
+                slot = reservations.reserve(id, &constraints.body.steps[id].operation, slot);
                 starts[id] = bound.max(constraints.window(id, slot).0);
                 (placed[id], moved) = (true, true);
             }
@@ -115,7 +144,7 @@ pub(super) fn shorten_lifetimes(constraints: &Constraints, earliest: &Times) -> 
     let fit = |id: StepId, bound: Time| {
         let own = constraints.slot(earliest[id]);
         let slot = match &steps[id].operation {
-            Operation::Load(_) => {
+            Operation::Load(_) | Operation::Call(_) => {
                 constraints.slot(bound) - (constraints.slot(bound) - own).rem_euclid(constraints.slots_between(1))
             }
             Operation::Prim(_) | Operation::Carried(_) | Operation::Update(_) | Operation::Iterate(_) => {

@@ -6,6 +6,7 @@ mod pipeline;
 #[cfg(test)]
 mod proofs;
 mod rams;
+mod shared;
 mod source;
 mod stages;
 
@@ -36,6 +37,7 @@ pub fn build(graph: &Graph, source: &Source) -> Result<Design> {
     for (id, unit) in &graph.units {
         builder.unit(id, unit, &boundary);
     }
+    builder.shared_operators();
     builder.rams.finish(n);
     for (id, &[producer, consumer]) in &graph.ends() {
         let (unit, channel) = (&graph.units[producer], &builder.channels[id]);
@@ -60,6 +62,7 @@ struct Builder<'a> {
     /// A wire for each held signal, made by whichever of its writer and its readers comes first.
     held: SecondaryMap<SignalId, Option<Word>>,
     rams: Rams,
+    instances: shared::Instances,
     lines: Lines<'a>,
 }
 
@@ -73,6 +76,7 @@ impl<'a> Builder<'a> {
             channels,
             held: SecondaryMap::new(),
             rams: Rams::new(n, graph, boundary),
+            instances: shared::Instances::default(),
             lines: Lines::new(source),
         }
     }

@@ -34,7 +34,7 @@ type Updates<'a> = FxHashMap<SignalId, [Option<&'a Step>; 2]>;
 
 impl Builder<'_> {
     pub(super) fn operator(&mut self, datapath: &Datapath, given: &Words) -> Fields {
-        let mut stages = Stages::new(datapath, Control::new(self.n, "", datapath, self.n.flag(true), true));
+        let mut stages = Stages::new(datapath, Control::new(self.n, "", datapath, self.n.flag(true), true), 0);
         self.steps(&mut stages, given, None);
         Fields::ByOutput(self.outputs(&mut stages))
     }
@@ -50,7 +50,7 @@ impl Builder<'_> {
     ) -> Fields {
         let (n, datapath) = (self.n, &pipeline.datapath);
         let start = n.name(input.transfers(n), &format!("{name}_starts"));
-        let mut stages = Stages::new(datapath, Control::new(n, name, datapath, start, pipeline.immediate));
+        let mut stages = Stages::new(datapath, Control::new(n, name, datapath, start, pipeline.immediate), pipeline.thread);
         self.steps(&mut stages, given, (!pipeline.immediate).then_some(start));
 
         for (slot, &valid) in (0..).zip(&stages.control.valid) {
@@ -77,9 +77,13 @@ impl Builder<'_> {
         // A token that is not taken at once waits. All of this folds away where the next unit is always ready.
         let taken = n.wire(1);
         let waits = flag(n, &format!("{name}_offers"), |waits| n.and(n.or(finishes, waits), n.not(taken)));
-        let spoils_q = |step: &Step| step.slot == last && step.operation.memory().is_some();
+        // A store in the last slot spoils its port's read data, and a shared operator moves on.
+        let is_borrowed = |step: &Step| match step.operation {
+            Operation::Store(_) | Operation::Call(_) => step.result_slot() == last,
+            _ => false,
+        };
         let from_registers = datapath.repeat.is_none() && !(pipeline.immediate && last == 0);
-        let stays_put = pipeline.exclusive && from_registers && !datapath.steps.values().any(spoils_q);
+        let stays_put = pipeline.exclusive && from_registers && !datapath.steps.values().any(is_borrowed);
         let steady = |word| if stays_put { word } else { n.mux(waits, n.delay(word, finishes, None), word) };
         let (offers, decision) = (n.or(finishes, waits), steady(decision));
         for (output, chosen) in outputs.iter().zip([decision, n.not(decision)]) {
@@ -97,7 +101,7 @@ impl Builder<'_> {
     }
 
     /// Builds every step. With `start`, the first slot is the cycle after that; without, `given` is good in it.
-    fn steps(&mut self, stages: &mut Stages, given: &Words, start: Option<Word>) {
+    pub(super) fn steps(&mut self, stages: &mut Stages, given: &Words, start: Option<Word>) {
         let (n, datapath) = (self.n, stages.datapath);
         let mut updates = Updates::default();
         for step in datapath.steps.values() {
@@ -137,6 +141,11 @@ impl Builder<'_> {
                     let operands = operands();
                     (iterate(n, iteration, &operands, stages.fires(step.slot)), Some(step.result_slot()))
                 }
+                Operation::Call(operator) => {
+                    let (operands, turn) = (operands(), stages.fires(step.slot));
+                    let result = self.instances.call(n, operator, (stages.thread, step.port), (turn, operands), step.width);
+                    (result, Some(step.result_slot()))
+                }
                 Operation::Hold(signal) => {
                     let register = self.kept(stages, step);
                     n.drive(self.held(*signal), self.describe(register, &step.origin, ""));
@@ -156,7 +165,7 @@ impl Builder<'_> {
 
     /// Claims a port, and gives what a load reads.
     fn access(&mut self, stages: &Stages, step: &Step, operands: &[Word]) -> Word {
-        let (n, interval, fires) = (self.n, stages.interval(), stages.fires(step.slot));
+        let (n, interval, fires) = (self.n, stages.interval, stages.fires(step.slot));
         let request = Request {
             turn: if interval == 1 { stages.control.valid[step.slot as usize] } else { fires },
             enable: operands.get(1).map_or(fires, |&condition| n.and(fires, condition)),
@@ -233,7 +242,7 @@ impl Builder<'_> {
     }
 
     /// The fields of the tokens, in the last slot.
-    fn outputs(&self, stages: &mut Stages) -> FxHashMap<(u8, SignalId), Word> {
+    pub(super) fn outputs(&self, stages: &mut Stages) -> FxHashMap<(u8, SignalId), Word> {
         let datapath = stages.datapath;
         let field = |step: &Step| {
             let Operation::Output(output, signal) = step.operation else { return None };

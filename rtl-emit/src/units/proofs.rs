@@ -248,7 +248,7 @@ fn attach(
 ) -> Word {
     let (graph, source, input) = (Graph::default(), Source { name: "", text: "" }, p.producer(WIDTH));
     let latency = u128::from(!immediate || datapath.length > 1)..=patience;
-    let pipeline = Pipeline { datapath, exclusive: false, immediate, source_loop: None };
+    let pipeline = Pipeline { datapath, exclusive: false, immediate, thread: 0, source_loop: None };
     let given = [(signal(0), input.data[0])].into_iter().collect();
     let sent = Builder::new(p.n, &graph, boundary, &source).pipeline(&pipeline, "unit", &given, &input, outputs);
     (0..).zip(outputs).for_each(|(number, output)| p.n.drive(output.data[0], sent.get(number, signal(0))));

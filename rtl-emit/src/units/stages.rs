@@ -19,17 +19,15 @@ struct Value {
 pub(super) struct Stages<'a> {
     pub datapath: &'a Datapath,
     pub control: Control,
+    /// The least cycles between two runs; `u32::MAX` where they do not overlap, so that one register serves for good.
+    pub interval: u32,
+    pub thread: u8,
     values: SecondaryMap<StepId, Value>,
 }
 
 impl<'a> Stages<'a> {
-    pub fn new(datapath: &'a Datapath, control: Control) -> Self {
-        Self { datapath, control, values: SecondaryMap::with_capacity(datapath.steps.len()) }
-    }
-
-    /// `u32::MAX` where runs do not overlap, so that one register serves for good.
-    pub fn interval(&self) -> u32 {
-        self.datapath.repeat.as_ref().map_or(u32::MAX, |repeat| repeat.interval)
+    pub fn new(datapath: &'a Datapath, control: Control, thread: u8) -> Self {
+        Self { datapath, control, interval: datapath.interval(), thread, values: SecondaryMap::with_capacity(datapath.steps.len()) }
     }
 
     pub fn define(&mut self, id: StepId, word: Word, until: Option<u32>) {
@@ -42,7 +40,7 @@ impl<'a> Stages<'a> {
 
     /// The result of a step, for the run that is in `slot`.
     pub fn at(&mut self, builder: &Builder, id: StepId, slot: u32) -> Word {
-        let (n, step, interval) = (builder.n, &self.datapath.steps[id], self.interval());
+        let (n, step, interval) = (builder.n, &self.datapath.steps[id], self.interval);
         if let Operation::Prim(prim) = &step.operation
             && prim.is_wiring()
         {

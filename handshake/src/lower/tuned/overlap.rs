@@ -91,7 +91,12 @@ impl Group {
         let (input, output) = (graph.units[first].inputs[0], graph.units[last].outputs[0]);
         graph.units[first].inputs[0] = graph.add_channel(graph.channels[input].fields.clone());
         let (mut starts, mut finishes) = (Vec::new(), Vec::new());
-        for thread in &self.threads {
+        for (number, thread) in (0..).zip(&self.threads) {
+            for &unit in thread {
+                if let UnitKind::Pipeline(pipeline) = &mut graph.units[unit].kind {
+                    pipeline.thread = number;
+                }
+            }
             starts.push(graph.units[thread[0]].inputs[0]);
             for pair in thread.windows(2) {
                 graph.units[pair[0]].outputs[0] = graph.units[pair[1]].inputs[0];

@@ -4,18 +4,22 @@
 //! that it depends on, any other value can wait in one register until its last use, and RAM ports need no arbiter.
 //! A block that branches to itself becomes a loop whose iterations overlap.
 
+mod connect;
+mod overlap;
+mod routes;
+mod sharing;
+
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sluice_ir::cfg::Edge;
 use sluice_ir::{Block, OpKind, Result, Value};
 use sluice_logic::{Logic, Word};
 
-use super::overlap::overlap_loops;
-use super::routes::Routes;
 use super::{Kernel, origin_of, origin_of_op, width};
-use crate::body::{Body, Builder, balance, expand, narrow, translate};
-use crate::schedule::{Place, schedule_loop, schedule_once};
-use crate::{ChannelId, Graph, Operation, Origin, Pipeline, Signal, SignalId, UnitKind};
+use crate::body::{Body, Builder, narrow, translate};
+use crate::{Graph, Operation, Origin, Signal, SignalId};
+use routes::Routes;
+use sharing::Sharing;
 
 pub(super) fn lower(kernel: &Kernel, graph: &mut Graph) -> Result<()> {
     let blocks = kernel.cfg.reverse_postorder();
@@ -25,7 +29,9 @@ pub(super) fn lower(kernel: &Kernel, graph: &mut Graph) -> Result<()> {
         origin: Origin { name: Some(format!("out{}", result.position).into()), span: kernel.func.span },
     };
     let results = graph.interface.results.iter().map(|each| graph.signals.push(result(each))).collect();
+    let sharing = Sharing::find(kernel, graph);
     let mut lowering = Lowering {
+        sharing: &sharing,
         kernel,
         graph,
         builders: &builders,
@@ -39,10 +45,13 @@ pub(super) fn lower(kernel: &Kernel, graph: &mut Graph) -> Result<()> {
     blocks.iter().try_for_each(|&block| lowering.build(block))?;
     let Lowering { arguments, results, .. } = lowering;
 
-    let mut bodies: Vec<Body> = builders.into_iter().map(Builder::finish).collect();
-    narrow(&mut bodies, &mut graph.signals, &results);
-    connect(kernel, graph, bodies, &arguments, &results);
-    overlap_loops(graph);
+    let with_variant = |body: Body| (!kernel.target.prefer_area).then(|| sharing.unshared(&body)).flatten().into_iter().chain([body]).collect();
+    let mut bodies: Vec<Vec<Body>> = builders.into_iter().map(Builder::finish).map(with_variant).collect();
+    narrow(bodies.iter_mut().flatten().collect(), &mut graph.signals, &results);
+    connect::connect(kernel, graph, bodies, &arguments, &results);
+    if !kernel.target.prefer_area {
+        overlap::overlap_loops(graph);
+    }
     Ok(())
 }
 
@@ -69,6 +78,7 @@ struct Lowering<'a> {
     /// By the block's rank. All stay open, since a later block may ask an earlier one to hold a value.
     builders: &'a [Builder],
     routes: Routes,
+    sharing: &'a Sharing,
     /// Each value in the body of its own block.
     words: SecondaryMap<Value, Option<Word>>,
     /// The signal that holds a word of a block, and whether to extend it with its sign.
@@ -141,7 +151,10 @@ impl<'a> Lowering<'a> {
         for op in func.ops(block).filter(|&op| op != branch && !kernel.names_memory(op)) {
             let may_wait = func.access(op).is_some_and(|access| stored.contains(&kernel.memories.of(access.memref).0));
             let conditional = |condition| may_wait && !loaded.contains(&condition);
-            let words = translate(builder, func, kernel.memories, op, |value| self.word(block, value), conditional)?;
+            let words = match self.sharing.call(kernel, builder, op, |value| self.word(block, value)) {
+                Some(result) => smallvec::smallvec![result],
+                None => translate(builder, func, kernel.memories, op, |value| self.word(block, value), conditional)?,
+            };
             func.results(op).iter().zip(words).for_each(|(&result, word)| self.words[result] = Some(word));
             if !stored.is_empty()
                 && (func.access(op).is_some() || func.operands(op).iter().any(|operand| loaded.contains(operand)))
@@ -206,51 +219,3 @@ impl<'a> Lowering<'a> {
     }
 }
 
-/// Schedules each body, and joins the units by the edges of the CFG.
-fn connect(kernel: &Kernel, graph: &mut Graph, bodies: Vec<Body>, arguments: &Arguments, results: &[SignalId]) {
-    let (func, target, blocks) = (kernel.func, kernel.target, kernel.cfg.reverse_postorder());
-    let mut inputs = Vec::new();
-    let mut outputs = SecondaryMap::<Block, [Option<ChannelId>; 2]>::new();
-    for &block in blocks {
-        graph.lowering = Some(block);
-        let needed = arguments[block].iter().filter(|&&(_, signal)| graph.signals[signal].width > 0);
-        let (positions, fields): (Vec<usize>, Vec<SignalId>) = needed.copied().unzip();
-        let input = graph.add_channel(fields.clone());
-        let origin = kernel.origin_of_block(block);
-        let edges: Vec<&Edge> = entries(kernel, block).collect();
-        let channels: Vec<ChannelId> =
-            edges.iter().map(|_| if edges.len() == 1 { input } else { graph.add_channel(fields.clone()) }).collect();
-        edges.iter().zip(&channels).for_each(|(edge, &channel)| outputs[edge.from][edge.index] = Some(channel));
-        match edges.len() {
-            0 => _ = graph.add_unit(UnitKind::Start(positions), Vec::new(), vec![input], &origin),
-            1 => {}
-            _ => _ = graph.add_unit(UnitKind::Merge { indexed: false }, channels, vec![input], &origin),
-        }
-        inputs.push(input);
-    }
-    for ((&block, body), input) in blocks.iter().zip(bodies).zip(inputs) {
-        graph.lowering = Some(block);
-        let place = Place { starts_call: block == func.entry(), ends_call: kernel.cfg.successors(block).is_empty() };
-        let body = expand(balance(body, target.budget), target.budget, target.prefer_area);
-        let source_loop = target.facts.loops.get(&block).cloned();
-        let datapath = match back_edge(kernel, block) {
-            Some(_) => {
-                schedule_loop(target, &body, &mut graph.signals, source_loop.as_ref().and_then(|facts| facts.trips))
-            }
-            None => schedule_once(target, body, place),
-        };
-        let mut origin = kernel.origin_of_block(block);
-        origin.span = source_loop.as_ref().and_then(|facts| facts.spans.last().copied()).unwrap_or(origin.span);
-        let kind = UnitKind::Pipeline(Box::new(Pipeline {
-            datapath,
-            exclusive: true,
-            immediate: place.starts_call,
-            source_loop,
-        }));
-        let done = place.ends_call.then(|| graph.add_channel(results.to_vec()));
-        graph.add_unit(kind, vec![input], outputs[block].into_iter().flatten().chain(done).collect(), &origin);
-        if let Some(done) = done {
-            graph.add_unit(UnitKind::Done, vec![done], Vec::new(), &origin_of_op(func, func.terminator(block)));
-        }
-    }
-}

@@ -1,0 +1,125 @@
+//! Large operators that several ops take turns on: in different cycles of a loop's interval, or in units that never
+//! run together.
+//!
+//! A block with such ops gets two bodies, one that calls the shared operators and one with copies of its own. The
+//! first is kept unless it is slower.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use sluice_ir::{Op, OpKind, ScalarOp, Type, Value};
+use sluice_logic::{Logic, Word};
+
+use super::Kernel;
+use crate::body::{Body, Builder, balance, expand};
+use crate::cost::DSP_FACTOR_BITS;
+use crate::lower::{origin_of_op, width};
+use crate::schedule::{Place, schedule_once};
+use crate::{Datapath, Graph, Operation, Origin, SharedOperator, Signal};
+
+/// A float operator with fewer slots is hardly larger than the multiplexers that would share it.
+const LEAST_SLOTS: u32 = 3;
+/// A step numbers its instance in a byte.
+const MOST_CALLS: usize = u8::MAX as usize;
+/// Sharing may add this fraction of a unit's cycles, for the multiplexers' part of the first stage.
+const TOLERANCE: u64 = 50;
+
+/// An op with the types of its first operand and its result.
+type Kind = (ScalarOp, Type, Type);
+
+#[derive(Default)]
+pub(super) struct Sharing {
+    operators: FxHashMap<Kind, Arc<SharedOperator>>,
+}
+
+/// The operator that could do `op`. A subtraction is an addition with a sign flipped.
+fn kind_of(kernel: &Kernel, op: Op) -> Option<Kind> {
+    let func = kernel.func;
+    let &OpKind::Scalar(scalar) = func.kind(op) else { return None };
+    let (operand, result) = (func.ty(func.operands(op)[0]), func.ty(func.result(op)));
+    let is_large = match (operand, scalar) {
+        (Type::Float(_), _) => func.operands(op).iter().all(|&other| func.ty(other) == operand),
+        // A multiplier's DSP blocks are saved at a cost in LUTs.
+        (&Type::Int(bits), ScalarOp::MulI) => {
+            kernel.target.prefer_area && bits > DSP_FACTOR_BITS && func.operands(op).iter().all(|&factor| func.constant(factor).is_none())
+        }
+        _ => false,
+    };
+    is_large.then(|| (if scalar == ScalarOp::SubF { ScalarOp::AddF } else { scalar }, operand.clone(), result.clone()))
+}
+
+impl Sharing {
+    pub fn find(kernel: &Kernel, graph: &mut Graph) -> Self {
+        let mut counts = FxHashMap::<Kind, usize>::default();
+        let mut repeated = Vec::new();
+        for op in kernel.func.walk(kernel.func.body()) {
+            let Some(kind) = kind_of(kernel, op) else { continue };
+            let count = counts.entry(kind.clone()).or_default();
+            *count += 1;
+            repeated.extend((*count == 2).then_some((kind, op)));
+        }
+        let mut sharing = Self::default();
+        for (kind, op) in repeated.into_iter().filter(|(kind, _)| counts[kind] <= MOST_CALLS) {
+            let operator = build_operator(kernel, graph, &kind, op);
+            if operator.datapath.length >= if kind.1.is_integer() { 2 } else { LEAST_SLOTS } {
+                sharing.operators.insert(kind, Arc::new(operator));
+            }
+        }
+        sharing
+    }
+
+    /// The result of `op` from a shared operator, if it has one that is not far wider than it needs.
+    pub fn call(&self, kernel: &Kernel, builder: &Builder, op: Op, word: impl FnMut(Value) -> Word) -> Option<Word> {
+        let kind = kind_of(kernel, op)?;
+        let operator = self.operators.get(&kind)?;
+        let mut operands: Vec<Word> = kernel.func.operands(op).iter().copied().map(word).collect();
+        let is_narrow = |&factor: &Word| [false, true].iter().any(|&signed| builder.significant_bits(factor, signed) <= DSP_FACTOR_BITS);
+        if kind.1.is_integer() && operands.iter().any(is_narrow) {
+            return None;
+        }
+        if *kernel.func.kind(op) == OpKind::Scalar(ScalarOp::SubF) {
+            operands[1] = ScalarOp::NegF.build(builder, &operands[1..], &kind.1, &kind.2)[0];
+        }
+        let result = builder.step(Operation::Call(operator.clone()), &operands, width(kernel.func, kernel.func.result(op)));
+        builder.attribute(&origin_of_op(kernel.func, op));
+        Some(result)
+    }
+
+    /// The body with an operator of its own for each call, if it has any.
+    pub fn unshared(&self, body: &Body) -> Option<Body> {
+        body.has(|operation| matches!(operation, Operation::Call(_))).then(|| {
+            body.rebuild(|builder, id, words| {
+                let operands = body.operands(id, words);
+                let called = |(_, operator): &(&Kind, &Arc<SharedOperator>)| body.steps[id].operation.callee() == Some(operator);
+                Some(match self.operators.iter().find(called) {
+                    Some(((scalar, operand, result), _)) => scalar.build(builder, &operands, operand, result)[0],
+                    None => builder.copy(body, id, &operands),
+                })
+            })
+        })
+    }
+}
+
+fn build_operator(kernel: &Kernel, graph: &mut Graph, (scalar, operand, result): &Kind, example: Op) -> SharedOperator {
+    let (func, target, builder) = (kernel.func, kernel.target, Builder::default());
+    let name = format!("{}_{operand}_{result}", scalar.name().rsplit('.').next().unwrap_or_default());
+    let name = name.strip_suffix(&format!("_{operand}")).unwrap_or(&name);
+    let origin = Origin { name: Some(name.into()), ..Origin::default() };
+    let mut signal = |&value: &Value| graph.signals.push(Signal { width: width(func, value), origin: origin.clone() });
+    let (inputs, output): (Vec<_>, _) = (func.operands(example).iter().map(&mut signal).collect(), signal(&func.result(example)));
+    let words: Vec<Word> = inputs.iter().map(|&input| builder.step(Operation::Input(input), &[], graph.signals[input].width)).collect();
+    builder.step(Operation::Output(0, output), &scalar.build(&builder, &words, operand, result), 0);
+    builder.attribute(&origin);
+    let body = expand(balance(builder.finish(), target.budget), target.budget, target.prefer_area);
+    let (datapath, arrival) = schedule_once(target, body, Place::Shared);
+    SharedOperator { name: name.into(), datapath, inputs, arrival }
+}
+
+/// Whether a unit loses no cycles worth counting by calling shared operators.
+pub(super) fn is_free(shared: &Datapath, own: &Datapath, trips: Option<u64>) -> bool {
+    let cycles = |datapath: &Datapath| {
+        let interval = datapath.repeat.as_ref().map_or(0, |repeat| repeat.interval);
+        u64::from(interval).saturating_mul(trips.unwrap_or(TOLERANCE * 10)).saturating_add(datapath.length.into())
+    };
+    cycles(shared).saturating_sub(cycles(own)) <= cycles(own) / TOLERANCE
+}
