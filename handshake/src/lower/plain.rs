@@ -194,7 +194,7 @@ impl BlockLowering<'_> {
                 datapath,
                 exclusive: false,
                 immediate: false,
- thread: 0,
+                thread: 0,
                 source_loop: None,
             })),
         };

@@ -74,7 +74,9 @@ impl<'a> Constraints<'a> {
                 let ports = self.target.memories[*memory].traits.ports;
                 cost::RAM_INPUT + cost::port_mux(self.target.accesses[*memory].div_ceil(ports.into()))
             }
-            Operation::Input(_) if matches!(place, Place::Shared | Place::Block { starts_call: true, .. }) => cost::PORT_INPUT,
+            Operation::Input(_) if matches!(place, Place::Shared | Place::Block { starts_call: true, .. }) => {
+                cost::PORT_INPUT
+            }
             // The operator's first stage fills the cycle.
             Operation::Call(_) => self.target.budget,
             Operation::Update(_)

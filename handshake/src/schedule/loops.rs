@@ -75,9 +75,13 @@ fn resource_bound(target: &Target, body: &Body) -> (u32, Limit) {
     let units = iterative.map(|step| (2 * step.operation.latency(), Limit::Unit(step.origin.clone())));
     // For area, each shared operator has one instance.
     let mut calls = FxHashMap::<&Operation, u32>::default();
-    let shared = body.steps.values().filter(|step| target.prefer_area && step.operation.callee().is_some()).map(|step| {
-        (*calls.entry(&step.operation).and_modify(|halves| *halves += 2).or_insert(2), Limit::Unit(step.origin.clone()))
-    });
+    let shared =
+        body.steps.values().filter(|step| target.prefer_area && step.operation.callee().is_some()).map(|step| {
+            (
+                *calls.entry(&step.operation).and_modify(|halves| *halves += 2).or_insert(2),
+                Limit::Unit(step.origin.clone()),
+            )
+        });
     let (halves, limit) =
         ports.chain(units).chain(shared).fold((1, Limit::None), |most, next| if next.0 > most.0 { next } else { most });
     (halves.div_ceil(2), limit)
@@ -97,7 +101,9 @@ fn schedule_at(target: &Target, body: &Body, signals: &mut Signals, interval: u3
     let unchecked = Means { bypass: !relays(body).is_empty(), interlocks: false };
     let checked = Means { interlocks: true, ..unchecked };
     let can_stall = !body.has(|operation| operation.callee().is_some());
-    let with = |body: &Body, means: Means| (can_stall || !means.interlocks).then(|| attempt(target, body, interval, means).ok())?;
+    let with = |body: &Body, means: Means| {
+        (can_stall || !means.interlocks).then(|| attempt(target, body, interval, means).ok())?
+    };
     let dependences = dependences(target, body, true);
     let forwardable = if target.prefer_area { &[] } else { &dependences[..] };
     None.or_else(|| unchecked.bypass.then(|| with(body, unchecked))?)

@@ -80,11 +80,14 @@ impl<'a> Reservations<'a> {
 
     /// Moves the step's reservation, if it needs one, to the first slot from `slot` on that has room, and gives that slot.
     fn reserve(&mut self, id: StepId, operation: &'a Operation, slot: i64) -> i64 {
-        let Some((capacity, taken)) = Resource::of(operation).and_then(|resource| self.taken.get_mut(&resource)) else { return slot };
+        let Some((capacity, taken)) = Resource::of(operation).and_then(|resource| self.taken.get_mut(&resource)) else {
+            return slot;
+        };
         if let Some(phase) = self.held[id] {
             taken[phase] -= 1;
         }
-        let is_free = |&slot: &usize| taken.get(slot % self.interval).is_none_or(|&count| usize::from(count) < *capacity);
+        let is_free =
+            |&slot: &usize| taken.get(slot % self.interval).is_none_or(|&count| usize::from(count) < *capacity);
         let slot = (slot as usize..).find(is_free).expect("the interval has room for every step");
         let phase = slot % self.interval;
         taken.resize(taken.len().max(phase + 1), 0);

@@ -50,7 +50,8 @@ impl Builder<'_> {
     ) -> Fields {
         let (n, datapath) = (self.n, &pipeline.datapath);
         let start = n.name(input.transfers(n), &format!("{name}_starts"));
-        let mut stages = Stages::new(datapath, Control::new(n, name, datapath, start, pipeline.immediate), pipeline.thread);
+        let mut stages =
+            Stages::new(datapath, Control::new(n, name, datapath, start, pipeline.immediate), pipeline.thread);
         self.steps(&mut stages, given, (!pipeline.immediate).then_some(start));
 
         for (slot, &valid) in (0..).zip(&stages.control.valid) {
@@ -143,7 +144,8 @@ impl Builder<'_> {
                 }
                 Operation::Call(operator) => {
                     let (operands, turn) = (operands(), stages.fires(step.slot));
-                    let result = self.instances.call(n, operator, (stages.thread, step.port), (turn, operands), step.width);
+                    let result =
+                        self.instances.call(n, operator, (stages.thread, step.port), (turn, operands), step.width);
                     (result, Some(step.result_slot()))
                 }
                 Operation::Hold(signal) => {

@@ -25,7 +25,14 @@ pub(super) struct Instances(BTreeMap<(String, u8, u8), Instance>);
 
 impl Instances {
     /// Adds a caller, and gives the operator's result.
-    pub fn call(&mut self, n: &Netlist, operator: &Arc<SharedOperator>, (thread, number): (u8, u8), call: (Word, Vec<Word>), width: u32) -> Word {
+    pub fn call(
+        &mut self,
+        n: &Netlist,
+        operator: &Arc<SharedOperator>,
+        (thread, number): (u8, u8),
+        call: (Word, Vec<Word>),
+        width: u32,
+    ) -> Word {
         let new = || Instance { operator: operator.clone(), result: n.wire(width), calls: Vec::new() };
         let instance = self.0.entry((operator.name.clone(), thread, number)).or_insert_with(new);
         instance.calls.push(call);
@@ -36,11 +43,16 @@ impl Instances {
 impl Builder<'_> {
     pub(super) fn shared_operators(&mut self) {
         let n = self.n;
-        for (number, Instance { operator, result, calls }) in std::mem::take(&mut self.instances).0.into_values().enumerate() {
+        for (number, Instance { operator, result, calls }) in
+            std::mem::take(&mut self.instances).0.into_values().enumerate()
+        {
             let (name, datapath) = (format!("{}_{number}", operator.name), &operator.datapath);
             n.section(&format!("shared operator {name}: {} callers, {} slots", calls.len(), datapath.length));
-            let operand = |position: usize| one_hot(n, &calls.iter().map(|(turn, operands)| (*turn, operands[position])).collect::<Vec<_>>());
-            let given = operator.inputs.iter().enumerate().map(|(position, &input)| (input, operand(position))).collect();
+            let operand = |position: usize| {
+                one_hot(n, &calls.iter().map(|(turn, operands)| (*turn, operands[position])).collect::<Vec<_>>())
+            };
+            let given =
+                operator.inputs.iter().enumerate().map(|(position, &input)| (input, operand(position))).collect();
             let control = Control::new(n, &name, datapath, any(n, calls.iter().map(|&(turn, _)| turn)), true);
             let mut stages = Stages::new(datapath, control, 0);
             if operator.is_pipelined() {

@@ -27,7 +27,13 @@ pub(super) struct Stages<'a> {
 
 impl<'a> Stages<'a> {
     pub fn new(datapath: &'a Datapath, control: Control, thread: u8) -> Self {
-        Self { datapath, control, interval: datapath.interval(), thread, values: SecondaryMap::with_capacity(datapath.steps.len()) }
+        Self {
+            datapath,
+            control,
+            interval: datapath.interval(),
+            thread,
+            values: SecondaryMap::with_capacity(datapath.steps.len()),
+        }
     }
 
     pub fn define(&mut self, id: StepId, word: Word, until: Option<u32>) {

@@ -12,7 +12,13 @@ use crate::schedule::{Place, schedule_loop, schedule_once};
 use crate::{ChannelId, Graph, Pipeline, SignalId, UnitKind};
 
 /// A block has one body, or two of which the second calls shared operators.
-pub(super) fn connect(kernel: &Kernel, graph: &mut Graph, bodies: Vec<Vec<Body>>, arguments: &Arguments, results: &[SignalId]) {
+pub(super) fn connect(
+    kernel: &Kernel,
+    graph: &mut Graph,
+    bodies: Vec<Vec<Body>>,
+    arguments: &Arguments,
+    results: &[SignalId],
+) {
     let (func, target, blocks) = (kernel.func, kernel.target, kernel.cfg.reverse_postorder());
     let mut inputs = Vec::new();
     let mut outputs = SecondaryMap::<Block, [Option<ChannelId>; 2]>::new();
@@ -53,7 +59,7 @@ pub(super) fn connect(kernel: &Kernel, graph: &mut Graph, bodies: Vec<Vec<Body>>
             datapath,
             exclusive: true,
             immediate: starts_call,
- thread: 0,
+            thread: 0,
             source_loop,
         }));
         let done = ends_call.then(|| graph.add_channel(results.to_vec()));

@@ -45,7 +45,9 @@ pub(super) fn lower(kernel: &Kernel, graph: &mut Graph) -> Result<()> {
     blocks.iter().try_for_each(|&block| lowering.build(block))?;
     let Lowering { arguments, results, .. } = lowering;
 
-    let with_variant = |body: Body| (!kernel.target.prefer_area).then(|| sharing.unshared(&body)).flatten().into_iter().chain([body]).collect();
+    let with_variant = |body: Body| {
+        (!kernel.target.prefer_area).then(|| sharing.unshared(&body)).flatten().into_iter().chain([body]).collect()
+    };
     let mut bodies: Vec<Vec<Body>> = builders.into_iter().map(Builder::finish).map(with_variant).collect();
     narrow(bodies.iter_mut().flatten().collect(), &mut graph.signals, &results);
     connect::connect(kernel, graph, bodies, &arguments, &results);
@@ -218,4 +220,3 @@ impl<'a> Lowering<'a> {
         builder.attribute(&origin_of_op(func, branch));
     }
 }
-

@@ -41,7 +41,9 @@ fn kind_of(kernel: &Kernel, op: Op) -> Option<Kind> {
         (Type::Float(_), _) => func.operands(op).iter().all(|&other| func.ty(other) == operand),
         // A multiplier's DSP blocks are saved at a cost in LUTs.
         (&Type::Int(bits), ScalarOp::MulI) => {
-            kernel.target.prefer_area && bits > DSP_FACTOR_BITS && func.operands(op).iter().all(|&factor| func.constant(factor).is_none())
+            kernel.target.prefer_area
+                && bits > DSP_FACTOR_BITS
+                && func.operands(op).iter().all(|&factor| func.constant(factor).is_none())
         }
         _ => false,
     };
@@ -73,14 +75,17 @@ impl Sharing {
         let kind = kind_of(kernel, op)?;
         let operator = self.operators.get(&kind)?;
         let mut operands: Vec<Word> = kernel.func.operands(op).iter().copied().map(word).collect();
-        let is_narrow = |&factor: &Word| [false, true].iter().any(|&signed| builder.significant_bits(factor, signed) <= DSP_FACTOR_BITS);
+        let is_narrow = |&factor: &Word| {
+            [false, true].iter().any(|&signed| builder.significant_bits(factor, signed) <= DSP_FACTOR_BITS)
+        };
         if kind.1.is_integer() && operands.iter().any(is_narrow) {
             return None;
         }
         if *kernel.func.kind(op) == OpKind::Scalar(ScalarOp::SubF) {
             operands[1] = ScalarOp::NegF.build(builder, &operands[1..], &kind.1, &kind.2)[0];
         }
-        let result = builder.step(Operation::Call(operator.clone()), &operands, width(kernel.func, kernel.func.result(op)));
+        let result =
+            builder.step(Operation::Call(operator.clone()), &operands, width(kernel.func, kernel.func.result(op)));
         builder.attribute(&origin_of_op(kernel.func, op));
         Some(result)
     }
@@ -90,7 +95,8 @@ impl Sharing {
         body.has(|operation| matches!(operation, Operation::Call(_))).then(|| {
             body.rebuild(|builder, id, words| {
                 let operands = body.operands(id, words);
-                let called = |(_, operator): &(&Kind, &Arc<SharedOperator>)| body.steps[id].operation.callee() == Some(operator);
+                let called =
+                    |(_, operator): &(&Kind, &Arc<SharedOperator>)| body.steps[id].operation.callee() == Some(operator);
                 Some(match self.operators.iter().find(called) {
                     Some(((scalar, operand, result), _)) => scalar.build(builder, &operands, operand, result)[0],
                     None => builder.copy(body, id, &operands),
@@ -106,8 +112,10 @@ fn build_operator(kernel: &Kernel, graph: &mut Graph, (scalar, operand, result):
     let name = name.strip_suffix(&format!("_{operand}")).unwrap_or(&name);
     let origin = Origin { name: Some(name.into()), ..Origin::default() };
     let mut signal = |&value: &Value| graph.signals.push(Signal { width: width(func, value), origin: origin.clone() });
-    let (inputs, output): (Vec<_>, _) = (func.operands(example).iter().map(&mut signal).collect(), signal(&func.result(example)));
-    let words: Vec<Word> = inputs.iter().map(|&input| builder.step(Operation::Input(input), &[], graph.signals[input].width)).collect();
+    let (inputs, output): (Vec<_>, _) =
+        (func.operands(example).iter().map(&mut signal).collect(), signal(&func.result(example)));
+    let words: Vec<Word> =
+        inputs.iter().map(|&input| builder.step(Operation::Input(input), &[], graph.signals[input].width)).collect();
     builder.step(Operation::Output(0, output), &scalar.build(&builder, &words, operand, result), 0);
     builder.attribute(&origin);
     let body = expand(balance(builder.finish(), target.budget), target.budget, target.prefer_area);
