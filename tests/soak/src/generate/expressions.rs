@@ -1,4 +1,4 @@
-//! Expressions over scalars: every op of `arith`, and those of `math` that are exact.
+//! Expressions over scalars: every op of `arith`, and most of `math`.
 
 use fastrand::Rng;
 
@@ -199,8 +199,10 @@ impl<'a> Generator<'a> {
     fn bit_function(&mut self, ty: Scalar, depth: u32) -> Value {
         let integer = Scalar::Int(ty.width());
         let value = self.expression(integer, depth);
-        let name = self.choices.pick(&["absi", "ctlz", "cttz", "ctpop"]);
-        let result = self.op(integer, format_args!("math.{name} {value} : {integer}"));
+        let power = self.unless_portable(u32::from((4..=16).contains(&ty.width())));
+        let name = self.choices.weighted(&[(3, "absi"), (2, "ctlz"), (2, "cttz"), (2, "ctpop"), (power, "ipowi")]);
+        let exponent = if name == "ipowi" { format!(", {}", self.expression(integer, 0)) } else { String::new() };
+        let result = self.op(integer, format_args!("math.{name} {value}{exponent} : {integer}"));
         self.convert(&result, ty, true)
     }
 
@@ -217,6 +219,7 @@ impl<'a> Generator<'a> {
 
     fn float_function(&mut self, ty: Scalar, depth: u32) -> Value {
         let rounding = self.choices.pick(&["math.floor", "math.ceil", "math.trunc", "math.round", "math.roundeven"]);
+        let elementary = self.choices.pick(&["math.exp", "math.log", "math.tanh", "math.rsqrt", "math.sin"]);
         // The sign of a NaN is sluice's own choice, and `copysign` would show it.
         let (name, arity) = self.choices.weighted(&[
             (3, ("arith.negf", 1)),
@@ -226,6 +229,7 @@ impl<'a> Generator<'a> {
             (1, ("math.sqrt", 1)),
             (u32::from(ty.width() > 16), ("math.fma", 3)),
             (self.unless_portable(1), ("math.copysign", 2)),
+            (self.unless_portable(u32::from(ty.width() < 64)), (elementary, 1)),
         ]);
         let operands = super::text::commas((0..arity).map(|_| self.expression(ty, depth)));
         self.op(ty, format_args!("{name} {operands} : {ty}"))

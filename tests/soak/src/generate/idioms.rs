@@ -4,7 +4,7 @@ use super::Generator;
 use super::branches::Body;
 use super::indices::{Linear, Subscript};
 use super::loops::{CountedBody, Range};
-use super::types::Value;
+use super::types::{Array, Layout, Role, Scalar, Value};
 use crate::choices::Label;
 
 impl<'a> Generator<'a> {
@@ -145,6 +145,91 @@ impl<'a> Generator<'a> {
                 this.stray_statement();
             });
             previous = target;
+        });
+    }
+
+    /// A producer and a consumer, with a local array between them that nothing else uses.
+    pub(super) fn temporary_array(&mut self) {
+        let shape = if self.can_repeat(self.size * self.size) && self.choices.chance(35) {
+            vec![self.size; 2]
+        } else {
+            vec![self.size]
+        };
+        let (ranges, ty): (Vec<Range>, _) = (shape.iter().map(|&extent| Range::up_to(extent)).collect(), self.element);
+        let temporary =
+            self.unwritten_array(Array { shape, element: ty, layout: Layout::RowMajor, role: Role::Scratch });
+        self.stencil_loops(&ranges, &mut |this| {
+            let (value, place) = (this.expression(ty, 1), this.place_along(&temporary, &this.counters()));
+            this.store(&value, &temporary, &place);
+        });
+        let target = self.some_target();
+        self.stencil_loops(&ranges, &mut |this| {
+            let counters = this.counters();
+            let (from, to) = (this.place_across(&temporary, &counters), this.place_along(&target, &counters));
+            let (mut value, counter) = (this.load(&temporary, &from), Linear::index(counters[counters.len() - 1]));
+            if this.choices.chance(40) {
+                // The element before, where there is one.
+                let (index, lag) =
+                    (this.linear_value(&counter, Scalar::Index), this.choices.between(1, 2).min(this.size - 1));
+                let least = this.constant(Scalar::Index, lag);
+                let inside = this.compare("sge", &index, &least);
+                let (sum, carried) = this.with_hidden_variable(value, &[]);
+                let mut add_earlier = |this: &mut Self| {
+                    let mut place = from.clone();
+                    *place.last_mut().expect("the array has a dimension") = Subscript::Linear(counter.plus(-lag));
+                    let earlier = this.load(&temporary, &place);
+                    this.scope.variables[sum] = this.combine(&this.scope.variables[sum].clone(), &earlier);
+                };
+                this.branch(&inside, &carried, &mut add_earlier, None);
+                value = this.scope.variables[sum].clone();
+            }
+            this.store(&value, &target, &to);
+            this.stray_statement();
+        });
+    }
+
+    /// For each row a dot product, and then an update that uses it.
+    pub(super) fn two_inner_loops(&mut self) {
+        let (target, matrix) = (self.some_target(), self.some_source());
+        let ty = target.scalar();
+        self.nest(1, &[], &mut |this, row| {
+            let start = this.expression(ty, 0);
+            let (sum, carried) = this.with_hidden_variable(start, &[]);
+            let times_row = |this: &mut Self, column, factor: &Value| {
+                let place = this.place_across(&matrix, &[row, column]);
+                let element = this.load_as(&matrix, &place, ty);
+                this.multiply(&element, factor)
+            };
+            this.nest(1, &carried, &mut |this, column| {
+                let factor = this.some_load(ty);
+                let product = times_row(this, column, &factor);
+                this.scope.variables[sum] = this.combine(&this.scope.variables[sum].clone(), &product);
+            });
+            this.stray_statement();
+            this.nest(1, &[], &mut |this, column| {
+                let product = times_row(this, column, &this.scope.variables[sum].clone());
+                let place = this.place_across(&target, &[row, column]);
+                let old = this.load(&target, &place);
+                let new = this.combine(&old, &product);
+                this.store(&new, &target, &place);
+            });
+        });
+    }
+
+    /// A loop whose next state comes from a table, at a place that its state decides.
+    pub(super) fn state_machine(&mut self) {
+        let Some(table) = self.arrays(|array| array.role == Role::Indices).pop() else { return self.loop_statement() };
+        let (others, start) = (self.some_carried(), self.constant(table.scalar(), 0));
+        let (state, carried) = self.with_hidden_variable(start, &others);
+        let depth = self.choices.pick(&[1, 2]);
+        self.nest(depth, &carried, &mut |this, _| {
+            this.scope.carried.clone_from(&others);
+            let current = this.declare_index(this.scope.variables[state].clone(), (0, this.size - 1), false);
+            let place = [Subscript::Linear(Linear::index(current).plus(this.choices.between(0, 2)))];
+            let (next, other, condition) =
+                (this.load(&table, &place), this.constant(table.scalar(), 1), this.condition(0));
+            this.statements(1, 2);
+            this.scope.variables[state] = this.select(&condition, &next, &other);
         });
     }
 

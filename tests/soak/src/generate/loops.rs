@@ -12,9 +12,6 @@ use super::types::{Scalar, Value};
 use super::{Dialect, Generator, data};
 use crate::choices::Label;
 
-/// How often a statement may run in one call.
-const REPEATS: i64 = 130;
-
 /// The values of a counter: from `lower` up to, and without, the least of `uppers`.
 #[derive(Clone)]
 pub(super) struct Range {
@@ -42,13 +39,18 @@ impl Range {
 }
 
 impl<'a> Generator<'a> {
+    /// How many times a statement here may be repeated.
+    fn spare_repeats(&self) -> i64 {
+        (if self.large { 1100 } else { 130 }) / self.scope.repeats
+    }
+
     pub(super) fn can_repeat(&self, times: i64) -> bool {
-        self.scope.repeats * times <= REPEATS
+        times <= self.spare_repeats()
     }
 
     pub(super) fn some_range(&mut self) -> Range {
         self.subtree(Label::Other, |this| {
-            let size = this.size.min(REPEATS / this.scope.repeats).max(2);
+            let size = this.size.min(this.spare_repeats()).max(2);
             let mut range = Range::up_to(size);
             let outer = this.some_index().map(Linear::index).filter(|outer| this.range(outer).1 <= size + 1);
             match (this.choices.weighted(&[(12, 0), (4, 1), (3, 2), (2, 3), (5, 4), (3, 5), (1, 6), (2, 7)]), outer) {
@@ -128,9 +130,19 @@ impl<'a> Generator<'a> {
         } else if dialect == Dialect::Cf || as_while {
             self.counter_and_test(ty, range, carried, body);
         } else {
-            let ((lower, upper), step) = (self.bound_values(range, ty), self.constant(ty, range.step));
+            let ((lower, upper), step) = (self.bound_values(range, ty), self.step_value(range, ty));
             self.for_loop("scf", &format!("{lower} to {upper} step {step}"), ty, range, carried, body);
         }
+    }
+
+    /// Now and then the step is known only at run time.
+    fn step_value(&mut self, range: &Range, ty: Scalar) -> Value {
+        let step = self.constant(ty, range.step);
+        if range.step == 1 || !self.choices.chance(20) {
+            return step;
+        }
+        let (condition, longer) = (self.condition(0), self.constant(ty, range.step + 1));
+        self.select(&condition, &step, &longer)
     }
 
     fn bound_values(&mut self, range: &Range, ty: Scalar) -> (Value, Value) {
@@ -162,7 +174,9 @@ impl<'a> Generator<'a> {
     ) {
         let (counter, initial) = (self.fresh("i", ty.into()), self.values_of(carried));
         let (results, arguments) = (self.results_for(carried), self.results_for(carried));
-        let mut head = format!("{}{dialect}.for {counter} = {bounds}", definitions(&results));
+        let may_be_unsigned = dialect == "scf" && self.range(&range.lower).0 >= 0 && self.upper_range(range).0 >= 0;
+        let unsigned = if may_be_unsigned && self.choices.chance(8) { " unsigned" } else { "" };
+        let mut head = format!("{}{dialect}.for{unsigned} {counter} = {bounds}", definitions(&results));
         if !carried.is_empty() {
             head += &format!(" iter_args({}){}", bindings(&arguments, &initial), arrow(&results));
         }

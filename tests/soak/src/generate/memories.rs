@@ -5,8 +5,7 @@ use fastrand::Rng;
 use super::data::{self, Contents, Parameter};
 use super::indices::{Linear, Subscript};
 use super::loops::Range;
-use super::text::commas;
-use super::types::{Array, Role, Scalar, Type, Value};
+use super::types::{Array, Layout, Role, Scalar, Type, Value};
 use super::{Generator, TOP};
 use crate::choices::Label;
 
@@ -14,7 +13,7 @@ impl Generator<'_> {
     /// Few shapes, so that arrays often have one type and can stand in for each other.
     fn some_shape(&mut self) -> Vec<i64> {
         let size = self.size;
-        let small = u32::from(size < 10);
+        let small = if self.large { 3 * u32::from(size <= 20) } else { u32::from(size < 10) };
         self.choices.weighted(&[
             (8, vec![size + 2]),
             (6, vec![size]),
@@ -22,7 +21,7 @@ impl Generator<'_> {
             (6 * small, vec![size, size]),
             (4 * small, vec![size + 2, size + 1]),
             (2 * small, vec![size * size + 1]),
-            (small, vec![2, size, size]),
+            (small.min(1), vec![2, size, size]),
             (1, vec![3, size]),
             (1, vec![3]),
             (1, vec![]),
@@ -34,7 +33,12 @@ impl Generator<'_> {
         let like =
             self.scope.variables.iter().rev().find(|value| !value.is_scalar()).map(|value| value.array().shape.clone());
         let shape = self.some_shape();
-        Array { shape: like.filter(|_| self.choices.chance(50)).unwrap_or(shape), element, layout: None, role }
+        Array {
+            shape: like.filter(|_| self.choices.chance(50)).unwrap_or(shape),
+            element,
+            layout: Layout::RowMajor,
+            role,
+        }
     }
 
     pub(super) fn array_argument(&mut self, writable: bool) -> (Value, Parameter) {
@@ -44,7 +48,7 @@ impl Generator<'_> {
 
     pub(super) fn index_array_argument(&mut self) -> (Value, Parameter) {
         let element = self.choices.pick(&[Scalar::Int(32), Scalar::Int(8), Scalar::Index]);
-        let array = Array { shape: vec![self.size + 2], element, layout: None, role: Role::Indices };
+        let array = Array { shape: vec![self.size + 2], element, layout: Layout::RowMajor, role: Role::Indices };
         self.declare_array_argument(array, Contents::UpTo(self.size - 1))
     }
 
@@ -122,10 +126,31 @@ impl Generator<'_> {
         if !self.can_repeat(array.shape.iter().product()) || self.choices.chance(25) {
             array.shape = self.choices.pick(&[vec![], vec![1], vec![2], vec![3]]);
         }
-        let (name, ty) = (self.choices.pick(&["alloca", "alloc"]), Type::Array(array));
-        let local = self.op(ty.clone(), format_args!("memref.{name}() : {ty}"));
+        let map = match array.shape.len() {
+            1 => Some("(d0) -> (d0 floordiv 2, d0 mod 2)"),
+            2 => Some("(d0, d1) -> (d1, d0)"),
+            _ => None,
+        };
+        if let Some(map) = map.filter(|_| self.choices.chance(self.unless_portable(12))) {
+            array.layout = Layout::Map(map);
+        }
+        let local = self.unwritten_array(array);
         self.fill(&local, &[]);
         self.scope.variables.push(local);
+    }
+
+    pub(super) fn unwritten_array(&mut self, array: Array) -> Value {
+        let (name, ty) = (self.choices.pick(&["alloca", "alloc"]), Type::Array(array));
+        self.op(ty.clone(), format_args!("memref.{name}() : {ty}"))
+    }
+
+    /// Adds a variable for an array that the kernel allocates and returns.
+    pub(super) fn returned_array(&mut self) -> usize {
+        let ty = Type::Array(self.some_array(Role::Output));
+        let array = self.op(ty.clone(), format_args!("memref.alloc() : {ty}"));
+        self.fill(&array, &[]);
+        self.scope.variables.push(array);
+        self.scope.variables.len() - 1
     }
 
     fn fill(&mut self, array: &Value, place: &[Subscript]) {
@@ -156,89 +181,5 @@ impl Generator<'_> {
         self.symbols.push(format!("memref.global \"private\" {constant}{name} : {ty} = {initial}\n"));
         let global = self.op(ty.clone(), format_args!("memref.get_global {name} : {ty}"));
         self.scope.variables.push(global);
-    }
-
-    /// A second name for some or all of an array.
-    pub(super) fn view(&mut self) {
-        let source = if self.choices.chance(50) { self.some_source() } else { self.some_target() };
-        let array = source.array();
-        let dense = array.layout.is_none();
-        let view = match array.shape[..] {
-            [] => return,
-            [rows, columns] if dense && self.choices.chance(40) => {
-                let ty = Type::Array(Array { shape: vec![rows * columns], ..array.clone() });
-                self.op(ty.clone(), format_args!("memref.collapse_shape {source} [[0, 1]] : {} into {ty}", source.ty))
-            }
-            [length] if dense && length % 2 == 0 && self.choices.chance(40) => {
-                let shape = vec![2, length / 2];
-                let text = format!("memref.expand_shape {source} [[0, 1]] output_shape {shape:?} : {}", source.ty);
-                let ty = Type::Array(Array { shape, ..array.clone() });
-                self.op(ty.clone(), format_args!("{text} into {ty}"))
-            }
-            _ => self.subview(&source),
-        };
-        self.scope.variables.push(view);
-    }
-
-    fn subview(&mut self, source: &Value) -> Value {
-        let (mut strides, mut offset) = source.array().strides_and_offset();
-        let (mut starts, mut shape, mut steps) = (Vec::new(), Vec::new(), Vec::new());
-        for (&extent, stride) in source.array().shape.iter().zip(&mut strides) {
-            let step = self.choices.pick(&[1, 1, 2]);
-            let length = ((extent + step - 1) / step - self.choices.between(0, 2)).max(1);
-            let room = extent - (length - 1) * step;
-            starts.push(if self.choices.chance(30) {
-                offset = None;
-                let start = self.some_subscript(room);
-                self.subscript_value(&start).name
-            } else {
-                let start = self.choices.between(0, room - 1);
-                offset = offset.map(|offset| offset + start * *stride);
-                start.to_string()
-            });
-            *stride *= step;
-            shape.push(length);
-            steps.push(step);
-        }
-        let text = format!("memref.subview {source}[{}] {shape:?} {steps:?} : {}", commas(starts), source.ty);
-        let ty = Type::Array(Array { shape, layout: Some((strides, offset)), ..source.array().clone() });
-        self.op(ty.clone(), format_args!("{text} to {ty}"))
-    }
-
-    /// Copies an input to an output, as the two cannot overlap.
-    pub(super) fn copy(&mut self) {
-        let target = self.some_target();
-        let Array { shape, element, .. } = target.array();
-        let sources =
-            self.arrays(|array| array.role == Role::Input && array.shape == *shape && array.element == *element);
-        match sources.first() {
-            Some(source) if self.can_repeat(shape.iter().product()) => {
-                self.line(format_args!("memref.copy {source}, {target} : {} to {}", source.ty, target.ty));
-            }
-            _ => self.store_statement(),
-        }
-    }
-
-    /// Two variables that hold arrays of one type, if there are any.
-    pub(super) fn twin_arrays(&mut self) -> Option<[usize; 2]> {
-        let variables = &self.scope.variables;
-        let movable =
-            |&variable: &usize| matches!(&variables[variable].ty, Type::Array(array) if array.role != Role::Scratch);
-        let pairs =
-            (0..variables.len()).filter(movable).flat_map(|second| (0..second).map(move |first| [first, second]));
-        let twins: Vec<_> = pairs.filter(|&[first, second]| variables[first].ty == variables[second].ty).collect();
-        (!twins.is_empty()).then(|| self.choices.pick(&twins))
-    }
-
-    /// An array that is one of two, by a condition.
-    pub(super) fn choose_array(&mut self) {
-        let Some(twins) = self.twin_arrays() else { return self.allocate() };
-        let (condition, arrays) = (self.condition(1), self.values_of(&twins));
-        if self.choices.chance(50) {
-            self.branch(&condition, &twins, &mut |this| this.assign(&twins[..1], &arrays[1..]), None);
-        } else {
-            let chosen = self.select(&condition, &arrays[0], &arrays[1]);
-            self.scope.variables.push(chosen);
-        }
     }
 }

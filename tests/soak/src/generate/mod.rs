@@ -15,6 +15,7 @@ mod memories;
 mod statements;
 mod text;
 mod types;
+mod views;
 
 use crate::choices::{Choices, Label};
 use data::Contents;
@@ -76,6 +77,8 @@ struct Generator<'a> {
     dialect: Option<Dialect>,
     /// The type of most data.
     element: Scalar,
+    /// Few statements that run many times, as in a benchmark.
+    large: bool,
     /// The extent that arrays and loops are built around.
     size: i64,
     /// How often, in percent, a load is from an array that is also written. Kernels with few such loads are the ones
@@ -90,19 +93,26 @@ struct Generator<'a> {
 
 pub fn generate(choices: &mut Choices, semantics: Semantics) -> Kernel {
     let dialect = choices.pick(&[Some(Dialect::Scf), Some(Dialect::Affine), Some(Dialect::Cf), None]);
-    let size = choices.pick(&[2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 12, 16, 17, 32]);
-    let feedback = choices.pick(&[5, 15, 40, 80]);
+    // The optimiser widens only loops that run long enough to repay it.
+    let large = choices.chance(12);
+    let size = choices.pick(if large {
+        &[6, 8, 9, 10, 11, 12, 16, 20, 33, 64]
+    } else {
+        &[2, 3, 4, 4, 5, 5, 6, 7, 8, 8, 9, 12, 16, 17, 32]
+    });
+    let feedback = choices.pick(if large { &[5, 15] } else { &[5, 15, 40, 80] });
     let mut generator = Generator {
         choices,
         semantics,
         dialect,
         element: Scalar::Int(32),
+        large,
         size,
         feedback,
         symbols: Vec::new(),
         function: FunctionText::default(),
         scope: Scope { repeats: 1, ..Scope::default() },
-        statements_left: 14,
+        statements_left: if large { 5 } else { 14 },
     };
     generator.element = generator.subtree(Label::Other, Generator::main_type);
     generator.top_function()
@@ -131,8 +141,13 @@ impl Generator<'_> {
         });
         let mut results = self.scope.carried.clone();
         results.retain(|&variable| self.scope.variables[variable].is_scalar() && !self.choices.chance(15));
+        self.list(0, usize::from(!self.large), Label::Other, |this| {
+            if this.choices.chance(this.unless_portable(10)) {
+                results.push(this.returned_array());
+            }
+        });
         self.function.results = results;
-        self.statements(1, 3);
+        self.statements(1, if self.large { 2 } else { 3 });
         self.return_results();
 
         self.finish_function(&format!("@{TOP}"), &arguments);

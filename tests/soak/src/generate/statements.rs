@@ -17,8 +17,10 @@ impl<'a> Generator<'a> {
         self.statements_left = self.statements_left.saturating_sub(1);
         let nested = u32::from(self.statements_left > 0 && self.scope.depth < DEPTH);
         // Outside loops, most statements are loops.
-        let looping = nested * if self.scope.repeats == 1 { 5 } else { u32::from(self.can_repeat(2)) };
+        let looping = nested
+            * if self.scope.repeats == 1 { 5 + 20 * u32::from(self.large) } else { u32::from(self.can_repeat(2)) };
         let blocks = nested * u32::from(!self.scope.single_block && matches!(self.dialect, None | Some(Dialect::Cf)));
+        let idiom = looping * (1 + 2 * u32::from(self.large));
         let leaving = u32::from(!self.scope.escapes.is_empty());
         let statements: [(u32, Statement<'a>); _] = [
             (14, Self::store_statement),
@@ -43,9 +45,12 @@ impl<'a> Generator<'a> {
             (2 * looping, Self::while_statement),
             (looping, Self::wrapping_loop),
             (looping, Self::parallel_loop),
-            (3 * looping, Self::product_nest),
-            (3 * looping, Self::stencil_nest),
-            (2 * looping, Self::sibling_loops),
+            (3 * idiom, Self::product_nest),
+            (3 * idiom, Self::stencil_nest),
+            (2 * idiom, Self::sibling_loops),
+            (idiom, Self::temporary_array),
+            (idiom, Self::two_inner_loops),
+            (looping, Self::state_machine),
             (2 * looping, Self::scatter_loop),
             (2 * looping, Self::rare_recurrence),
         ];

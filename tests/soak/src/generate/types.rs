@@ -18,9 +18,22 @@ pub(super) const BOOL: Scalar = Scalar::Int(1);
 pub(super) struct Array {
     pub shape: Vec<i64>,
     pub element: Scalar,
-    /// Strides and offset of a view. An offset of `None` is `?`.
-    pub layout: Option<(Vec<i64>, Option<i64>)>,
+    pub layout: Layout,
     pub role: Role,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Layout {
+    RowMajor,
+    /// Row-major, with `?` for every extent.
+    Dynamic,
+    /// An offset of `None` is `?`.
+    Strided {
+        strides: Vec<i64>,
+        offset: Option<i64>,
+    },
+    /// The text of an affine map.
+    Map(&'static str),
 }
 
 /// What generated code may do with an array.
@@ -65,9 +78,14 @@ impl Array {
         matches!(self.role, Role::Output | Role::Scratch)
     }
 
-    pub fn strides_and_offset(&self) -> (Vec<i64>, Option<i64>) {
-        let row_major = (1..=self.shape.len()).map(|next| self.shape[next..].iter().product()).collect();
-        self.layout.clone().unwrap_or((row_major, Some(0)))
+    /// The strides and the offset, where the type fixes the strides.
+    pub fn strided(&self) -> Option<(Vec<i64>, Option<i64>)> {
+        let row_major = (1..=self.shape.len()).map(|next| self.shape[next..].iter().product());
+        match &self.layout {
+            Layout::RowMajor => Some((row_major.collect(), Some(0))),
+            Layout::Strided { strides, offset } => Some((strides.clone(), *offset)),
+            Layout::Dynamic | Layout::Map(_) => None,
+        }
     }
 }
 
@@ -115,11 +133,15 @@ impl fmt::Display for Type {
             Self::Array(array) => array,
         };
         f.write_str("memref<")?;
-        array.shape.iter().try_for_each(|extent| write!(f, "{extent}x"))?;
+        for extent in &array.shape {
+            if array.layout == Layout::Dynamic { f.write_str("?x") } else { write!(f, "{extent}x") }?;
+        }
         array.element.fmt(f)?;
-        if let Some((strides, offset)) = &array.layout {
-            let offset = offset.map_or("?".to_owned(), |offset| offset.to_string());
-            write!(f, ", strided<{strides:?}, offset: {offset}>")?;
+        match &array.layout {
+            Layout::RowMajor | Layout::Dynamic => {}
+            Layout::Strided { strides, offset: Some(offset) } => write!(f, ", strided<{strides:?}, offset: {offset}>")?,
+            Layout::Strided { strides, offset: None } => write!(f, ", strided<{strides:?}, offset: ?>")?,
+            Layout::Map(map) => write!(f, ", affine_map<{map}>")?,
         }
         f.write_str(">")
     }
@@ -134,7 +156,7 @@ impl fmt::Display for Value {
 impl Generator<'_> {
     /// Floats get a small share, as their circuits are large and so slow to simulate.
     pub(super) fn main_type(&mut self) -> Scalar {
-        match self.choices.below(40) {
+        match self.choices.below(if self.large { 46 } else { 40 }) {
             0..18 => Scalar::Int(32),
             18..36 => self.some_integer_type(),
             _ => Scalar::Float(self.choices.pick(&[32, 32, 32, 16, 16, 64])),
