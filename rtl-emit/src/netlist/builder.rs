@@ -85,7 +85,7 @@ impl Netlist {
         assert!(self.width(next) == width && self.width(enable) == 1, "a register's input has the wrong width");
         assert!(reset.as_ref().is_none_or(|value| value.width() == width), "a reset value has the wrong width");
         match &mut self.parts.borrow_mut().leaves[self.tag(register)] {
-            leaf @ Leaf::Wire(None) => *leaf = Leaf::Register(Register { next, enable, reset }),
+            leaf @ Leaf::Wire(None) => *leaf = Leaf::Register(Register { next, enable, reset, clear: None }),
             other => panic!("only a new register can be connected, not {other:?}"),
         }
     }

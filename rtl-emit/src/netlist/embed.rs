@@ -45,12 +45,12 @@ impl Netlist {
         self.section("Clock enables of the kernel");
         let copy = |word: Word| copies[word.as_u32() as usize];
         for (word, register) in circuit.registers() {
-            self.connect(
-                copy(word),
-                copy(register.next),
-                self.and(copy(register.enable), enable),
-                register.reset.clone(),
-            );
+            let (mut next, mut written) = (copy(register.next), copy(register.enable));
+            if let Some(clear) = register.clear {
+                (next, written) =
+                    (self.mux(copy(clear.when), copy(clear.value), next), self.or(copy(clear.when), written));
+            }
+            self.connect(copy(word), next, self.and(written, enable), register.reset.clone());
         }
         for (id, ram) in &circuit.rams {
             for (port, access) in

@@ -6,7 +6,7 @@ use sluice_ir::Result;
 use sluice_logic::{Bits, NodeKind, Word};
 
 use super::rebuild::{resolve_wires, sweep};
-use super::{Circuit, Leaf, Register, constants};
+use super::{Circuit, Leaf, Register, constants, controls};
 
 /// Each round can uncover more to remove, but little after the first ones; the bound keeps the time linear.
 const ROUNDS: usize = 3;
@@ -21,6 +21,7 @@ pub(super) fn finish(circuit: Circuit) -> Result<Circuit> {
         }
         circuit = resolve_wires(circuit)?;
     }
+    controls::use_control_pins(&mut circuit);
     Ok(sweep(circuit))
 }
 
@@ -49,7 +50,7 @@ fn merge_registers(circuit: &mut Circuit) -> bool {
             changed = true;
             continue;
         }
-        let first = *first_with.entry(Register { next, enable, reset: register.reset.clone() }).or_insert(word);
+        let first = *first_with.entry(Register { next, enable, ..register.clone() }).or_insert(word);
         if first != word {
             merged[word] = Some(first);
             circuit.nodes[word].kind = NodeKind::Leaf(circuit.leaves.len() as u32);

@@ -6,6 +6,7 @@
 mod area;
 mod builder;
 mod constants;
+mod controls;
 mod embed;
 mod finish;
 mod rebuild;
@@ -18,7 +19,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use sluice_handshake::{MemoryId, UnitId};
 use sluice_ir::Span;
 use sluice_logic::{Bits, Node, NodeKind, Word};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// A port of the module, other than `clock`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -110,6 +111,15 @@ pub(crate) struct Register {
     pub next: Word,
     pub enable: Word,
     pub reset: Option<Bits>,
+    /// Goes before `enable` and after `reset`. Only the last step of finishing makes these.
+    pub clear: Option<Clear>,
+}
+
+/// A register takes the constant `value` at each edge where `when` is high.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Clear {
+    pub when: Word,
+    pub value: Word,
 }
 
 #[derive(Clone, Debug)]
@@ -194,7 +204,10 @@ impl Circuit {
         match self.leaf(word) {
             None | Some(Leaf::Input) => self.nodes[word].operands.clone(),
             Some(Leaf::Wire(driver)) => driver.iter().copied().collect(),
-            Some(Leaf::Register(register)) => smallvec![register.next, register.enable],
+            Some(Leaf::Register(register)) => {
+                let clear = register.clear.into_iter().flat_map(|clear| [clear.when, clear.value]);
+                [register.next, register.enable].into_iter().chain(clear).collect()
+            }
             Some(&Leaf::Read(ram, port)) => {
                 let ports = &self.rams[ram].ports;
                 let writers = ports.iter().flatten().filter(|access| self.may_write(access));

@@ -5,7 +5,7 @@ use sluice_ir::{Diagnostic, Result, Span};
 use sluice_logic::{Dag, Logic, Node, NodeKind, Word};
 use smallvec::SmallVec;
 
-use super::{Access, Circuit, Leaf, Note};
+use super::{Access, Circuit, Clear, Leaf, Note};
 
 type Renaming = SecondaryMap<Word, Option<Word>>;
 
@@ -82,6 +82,8 @@ fn rename_references(circuit: &mut Circuit, renaming: &Renaming) {
             && let Leaf::Register(register) = &mut circuit.leaves[tag as usize]
         {
             (register.next, register.enable) = (renamed(register.next), renamed(register.enable));
+            register.clear =
+                register.clear.map(|Clear { when, value }| Clear { when: renamed(when), value: renamed(value) });
         }
     }
     for access in circuit.rams.values_mut().flat_map(|ram| ram.ports.iter_mut().flatten()) {

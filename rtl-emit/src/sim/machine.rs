@@ -5,12 +5,15 @@ use sluice_logic::{Bits, Word};
 use super::memory::{Activity, Memory, MemoryPort};
 use super::program::Program;
 use super::state::{Place, Slot, noise, to_limbs};
-use crate::netlist::{Circuit, PortId};
+use crate::netlist::{Circuit, PortId, Register};
 
-/// The registers that share an enable, as pairs of a register's limb and its next value's.
+/// A condition, and what it copies: pairs of a register's limb and its new value's.
+type Moves = (Slot, Vec<(Slot, Slot)>);
+
+/// The registers that share their controls.
 struct RegisterGroup {
-    enable: Slot,
-    moves: Vec<(Slot, Slot)>,
+    clear: Option<Moves>,
+    load: Moves,
 }
 
 /// A circuit and the values of its signals. Set the inputs, [`settle`](Self::settle), read the outputs,
@@ -35,13 +38,18 @@ impl<'a> Machine<'a> {
         let program = Program::new(circuit);
         let slot = |word: Word| program.places[word].slot;
         let mut registers: Vec<_> = circuit.registers().collect();
-        registers.sort_by_key(|(_, register)| register.enable);
-        let groups = registers.chunk_by(|a, b| a.1.enable == b.1.enable).map(|group| RegisterGroup {
-            enable: slot(group[0].1.enable),
-            moves: group
-                .iter()
-                .flat_map(|(word, register)| program.places[*word].slots().zip(slot(register.next)..))
-                .collect(),
+        let controls = |(_, register): &(Word, &Register)| (register.enable, register.clear.map(|clear| clear.when));
+        registers.sort_by_key(controls);
+        let groups = registers.chunk_by(|a, b| controls(a) == controls(b)).map(|group| {
+            let moves = |source: fn(&Register) -> Option<Word>| {
+                let limbs = |(word, register): &(Word, &Register)| {
+                    Some(program.places[*word].slots().zip(slot(source(register)?)..))
+                };
+                group.iter().filter_map(limbs).flatten().collect()
+            };
+            let (enable, clear) = controls(&group[0]);
+            let clear = clear.map(|when| (slot(when), moves(|register| Some(register.clear?.value))));
+            RegisterGroup { load: (slot(enable), moves(|register| Some(register.next))), clear }
         });
         let resets = registers
             .iter()
@@ -97,8 +105,9 @@ impl<'a> Machine<'a> {
     pub fn clock(&mut self) {
         let values = &self.program.values;
         self.activity = Activity::default();
-        for group in self.groups.iter().filter(|group| values[group.enable as usize] != 0) {
-            self.updates.extend(group.moves.iter().map(|&(register, next)| (register, values[next as usize])));
+        let holds = |(condition, _): &&Moves| values[*condition as usize] != 0;
+        for (_, moves) in self.groups.iter().filter_map(|group| group.clear.iter().chain([&group.load]).find(holds)) {
+            self.updates.extend(moves.iter().map(|&(register, next)| (register, values[next as usize])));
         }
         if self.flag(Circuit::RESET) {
             self.updates.extend(&self.reset_values);

@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;
 use std::process::Command;
 
-use sluice_handshake::{Datapath, Graph, Limit, Operation, Pipeline, Repeat, SignalId, Step, StepId};
+use sluice_handshake::{Datapath, Graph, Limit, Operation, Pipeline, Repeat, SignalId, Step, StepId, UnitId};
 use sluice_logic::{Bits, Logic, Prim, Word};
 
 use super::elastic::{self, Channel};
@@ -250,7 +250,14 @@ fn attach(
     let latency = u128::from(!immediate || datapath.length > 1)..=patience;
     let pipeline = Pipeline { datapath, exclusive: false, immediate, thread: 0, source_loop: None };
     let given = [(signal(0), input.data[0])].into_iter().collect();
-    let sent = Builder::new(p.n, &graph, boundary, &source).pipeline(&pipeline, "unit", &given, &input, outputs);
+    let sent = Builder::new(p.n, &graph, boundary, &source).pipeline(
+        UnitId::from_u32(0),
+        &pipeline,
+        "unit",
+        &given,
+        &input,
+        outputs,
+    );
     (0..).zip(outputs).for_each(|(number, output)| p.n.drive(output.data[0], sent.get(number, signal(0))));
     p.one_at_a_time(&input, outputs, latency)
 }

@@ -4,20 +4,21 @@
 
 mod expression;
 mod ram;
+mod registers;
 mod signals;
 mod text;
 
 use std::fmt::Write;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 pub(crate) use signals::Signals;
 use sluice_logic::{Bits, NodeKind, Prim, Word};
 use smallvec::SmallVec;
-use text::{Comment, wrap};
+use text::{Comment, natural_order, wrap};
 pub(crate) use text::{Literal, Range};
 
-use crate::netlist::{Circuit, Direction, Leaf, RamId, Register};
+use crate::netlist::{Circuit, Direction, Leaf, RamId};
 
 /// Appends formatted text to a `String`, which cannot fail.
 macro_rules! put {
@@ -130,12 +131,13 @@ impl<'a> Printer<'a> {
         let circuit = self.circuit;
         let mut registers = Vec::new();
         let mut rams: Vec<RamId> = Vec::new();
-        for &word in words {
+        let mut state: Vec<Word> = words.iter().copied().filter(|&word| circuit.leaf(word).is_some()).collect();
+        state.sort_by_key(|&word| natural_order(self.signals.expect_name(word)));
+        for word in state {
             match circuit.leaf(word) {
                 Some(Leaf::Register(register)) => registers.push((word, register)),
                 Some(&Leaf::Read(ram, _)) if self.signals.first_read(ram) == Some(word) => rams.push(ram),
-                Some(_) => {}
-                None => continue,
+                _ => {}
             }
             self.declare(word);
         }
@@ -153,7 +155,8 @@ impl<'a> Printer<'a> {
     }
 
     fn declaration(&self, word: Word) -> String {
-        format!("  logic {}{};\n", Range(self.circuit.width(word)), self.signals.expect_name(word))
+        let attribute = if self.signals.kept[word] { "(* keep *) " } else { "" };
+        format!("  {attribute}logic {}{};\n", Range(self.circuit.width(word)), self.signals.expect_name(word))
     }
 
     fn declare(&mut self, word: Word) {
@@ -179,11 +182,14 @@ impl<'a> Printer<'a> {
     fn assignment(&mut self, word: Word) {
         let name = self.signals.expect_name(word);
         let value = self.definition(word);
+        // Icarus takes no attribute on a declaration that has a value.
+        if self.signals.kept[word] {
+            self.declare(word);
+        }
         if std::mem::replace(&mut self.declared[word], true) {
             put!(self.body, "  assign {name} = {value};\n");
         } else {
-            let attribute = if self.signals.kept[word] { "(* keep *) " } else { "" };
-            put!(self.body, "  {attribute}wire {}{name} = {value};\n", Range(self.circuit.width(word)));
+            put!(self.body, "  wire {}{name} = {value};\n", Range(self.circuit.width(word)));
         }
     }
 
@@ -199,41 +205,6 @@ impl<'a> Printer<'a> {
             put!(self.body, "      {index_width}'d{position}: {name} = {};\n", Literal(entry));
         }
         put!(self.body, "      default: {name} = {}'d0;\n    endcase\n", self.circuit.width(word));
-    }
-
-    /// One `always_ff` for each enable, and another for its registers with a reset.
-    fn registers(&mut self, mut registers: Vec<(Word, &Register)>) {
-        let block = |register: &Register| (register.reset.is_none(), register.enable.index());
-        registers.sort_by_key(|(_, register)| block(register));
-        for group in registers.chunk_by(|a, b| block(a.1) == block(b.1)) {
-            self.clocked = true;
-            self.comment = None;
-            let first = group[0].1;
-            let (open, close) = if group.len() > 1 { (" begin", "    end\n") } else { ("", "") };
-            let mut condition = String::new();
-            self.body += "  always_ff @(posedge clock)";
-            if first.reset.is_some() {
-                let reset = self.value(self.circuit.ports[Circuit::RESET].word);
-                put!(self.body, "\n    if ({reset}){open}\n");
-                for (word, value) in group.iter().filter_map(|(word, register)| Some((word, register.reset.as_ref()?)))
-                {
-                    put!(self.body, "      {} <= {};\n", self.signals.expect_name(*word), Literal(value));
-                }
-                put!(self.body, "    {}else", if group.len() > 1 { "end " } else { "" });
-            } else if !self.circuit.is_one(first.enable) {
-                self.body += "\n   ";
-            }
-            if !self.circuit.is_one(first.enable) {
-                condition = format!(" if ({})", self.value(first.enable));
-            }
-            put!(self.body, "{condition}{open}\n");
-            for &(word, register) in group {
-                self.source_comment(word, "      ");
-                let next = self.value(register.next);
-                put!(self.body, "      {} <= {next};\n", self.signals.expect_name(word));
-            }
-            self.body += close;
-        }
     }
 
     /// Reads every bit that nothing else does, in a signal whose name tells linters that this is meant.

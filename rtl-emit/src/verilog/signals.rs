@@ -3,6 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use sluice_logic::{NodeKind, Prim, Word};
 
+use super::registers::delay_line_cuts;
 use crate::names::{Names, spell};
 use crate::netlist::{Circuit, Direction, Leaf, RamId};
 
@@ -14,6 +15,8 @@ pub(crate) struct Signals {
     names: SecondaryMap<Word, Option<String>>,
     pub(super) read_data: SecondaryMap<RamId, [Option<Word>; 2]>,
     pub(super) arrays: SecondaryMap<RamId, String>,
+    /// The registers that synthesis must keep as they are.
+    pub(super) cuts: SecondaryMap<Word, bool>,
     /// The variable of the loops that fill arrays.
     pub(super) index: String,
     pub(super) unused: String,
@@ -26,7 +29,7 @@ impl Signals {
         let live = circuit.live_words(false);
         let read_data = circuit.read_data(|word| live[word]);
         let kept = kept_sums(circuit);
-        let needs_name = needs_name(circuit, &live, &read_data, kept.clone());
+        let (needs_name, uses) = needs_name(circuit, &live, &read_data, kept.clone());
 
         let mut scope = Names::default();
         let mut names = SecondaryMap::<Word, Option<String>>::with_capacity(circuit.nodes.len());
@@ -54,7 +57,15 @@ impl Signals {
             };
             names[word] = Some(scope.claim(&name));
         }
-        Self { names, kept, read_data, arrays, index: scope.claim("address"), unused: scope.claim("unused") }
+        Self {
+            names,
+            kept,
+            read_data,
+            arrays,
+            cuts: delay_line_cuts(circuit, &uses),
+            index: scope.claim("address"),
+            unused: scope.claim("unused"),
+        }
     }
 
     /// `None` for a word that is no signal of its own.
@@ -94,12 +105,13 @@ fn kept_sums(circuit: &Circuit) -> SecondaryMap<Word, bool> {
     kept
 }
 
+/// Whether each word is a signal, and how often it is read.
 fn needs_name(
     circuit: &Circuit,
     live: &SecondaryMap<Word, bool>,
     read_data: &SecondaryMap<RamId, [Option<Word>; 2]>,
     mut named: SecondaryMap<Word, bool>,
-) -> SecondaryMap<Word, bool> {
+) -> (SecondaryMap<Word, bool>, SecondaryMap<Word, u32>) {
     let mut uses = SecondaryMap::<Word, u32>::with_capacity(circuit.nodes.len());
     circuit.ports.values().for_each(|port| uses[port.word] += 1);
     for (_, ram) in circuit.rams.iter().filter(|&(id, _)| read_data[id] != [None; 2]) {
@@ -139,5 +151,5 @@ fn needs_name(
         let inlined = !named[word] && matches!(node.kind, NodeKind::Prim(_));
         sizes[word] = if inlined && live[word] { size } else { 0 };
     }
-    named
+    (named, uses)
 }

@@ -78,3 +78,8 @@ pub(super) fn wrap(items: &[String]) -> String {
     }
     text
 }
+
+/// A key that sorts `slot2` before `slot10`.
+pub(super) fn natural_order(name: &str) -> (&str, usize, &str) {
+    (name.trim_end_matches(|c: char| c.is_ascii_digit()), name.len(), name)
+}

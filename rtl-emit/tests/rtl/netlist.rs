@@ -124,3 +124,17 @@ fn yosys_infers_block_ram_and_one_dsp() {
         "select -assert-count 1 t:DP16KD; select -assert-count 1 t:MULT18X18D; select -assert-none t:TRELLIS_FF";
     run_on(&circuit, "yosys", &["-q", "-p", &format!("read_verilog -sv design.sv; synth_ecp5; {counts}")]);
 }
+
+#[test]
+fn clears_enables_and_short_delay_lines_take_no_lut_for_each_bit() {
+    let n = Netlist::new("controls");
+    let [(_, data), (_, stall), (_, first)] =
+        [("data", 32), ("stall", 1), ("first", 1)].map(|(name, width)| n.input(name, width));
+    let late = (0..6).fold(data, |word, _| n.delay(word, n.not(stall), None));
+    let cleared = n.delay(n.mux(first, n.literal(32, 5), late), n.not(stall), None);
+    n.output("out", n.delay(n.mux(first, cleared, n.literal(32, 0)), n.flag(true), None));
+    let circuit = n.finish().unwrap();
+    lint(&circuit);
+    let script = "read_verilog -sv design.sv; synth_xilinx -noiopad; select -assert-max 3 t:LUT* t:INV t:SRL*";
+    run_on(&circuit, "yosys", &["-q", "-p", script]);
+}

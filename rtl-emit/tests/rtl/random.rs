@@ -72,6 +72,17 @@ impl<L: Logic> Generator<'_, L> {
         }
     }
 
+    /// Often a choice among the register itself, a constant and something else.
+    fn next_value(&mut self, register: L::Word) -> L::Word {
+        let (l, width) = (self.l, self.l.width(register));
+        let constant = l.constant(random_bits(&mut self.rng, width));
+        (0..self.rng.u8(..4)).fold(self.of_width(width), |rest, _| {
+            let mut arms = [rest, [register, constant, l.literal(width, 0)][self.rng.usize(..3)]];
+            self.rng.shuffle(&mut arms);
+            l.mux(self.of_width(1), arms[0], arms[1])
+        })
+    }
+
     fn operator(&mut self) -> L::Word {
         let (l, a) = (self.l, self.any());
         let width = l.width(a);
@@ -127,7 +138,7 @@ impl Case {
             }
         }
         let updates =
-            registers.iter().map(|&register| (generator.of_width(l.width(register)), generator.of_width(1))).collect();
+            registers.iter().map(|&register| (generator.next_value(register), generator.of_width(1))).collect();
         let write = [RAM_ADDRESS_WIDTH, 1, l.width(inputs[1])].map(|width| generator.of_width(width));
         let [address, enable] = [RAM_ADDRESS_WIDTH, 1].map(|width| generator.of_width(width));
         let read = [address, l.and(enable, l.not(l.equal(address, write[0])))];
@@ -177,7 +188,16 @@ impl Case {
             wire
         });
         for ((&register, (next, enable)), value) in registers.iter().zip(step.updates).zip(&self.reset_values) {
-            n.connect(register, next, n.and(enable, running), Some(value.clone()));
+            // Those that have no reset take their first value as the call starts.
+            match register.as_u32() % 2 {
+                0 => n.connect(register, next, n.and(enable, running), Some(value.clone())),
+                _ => n.connect(
+                    register,
+                    n.mux(running, next, n.constant(value.clone())),
+                    n.or(enable, n.not(running)),
+                    None,
+                ),
+            }
         }
         let [address, enable, d] = step.write;
         n.access(&ports[0], Access { address, ce: n.and(enable, running), we: n.flag(true), d });
