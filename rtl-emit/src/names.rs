@@ -36,8 +36,9 @@ const LONGEST: usize = 960;
 /// The identifiers of one scope.
 #[derive(Default)]
 pub(crate) struct Names {
-    /// Each name that is taken, and the last number that was tried after it.
-    taken: FxHashMap<String, u32>,
+    taken: FxHashSet<String>,
+    /// The last number that was put after each stem.
+    numbers: FxHashMap<String, u32>,
 }
 
 /// `text` in the characters of an identifier. `prefix` goes before a leading digit.
@@ -50,9 +51,9 @@ impl Names {
     /// Takes `stem` followed by each of `suffixes`, if they are all free.
     pub fn try_claim(&mut self, stem: &str, suffixes: &[impl AsRef<str>]) -> bool {
         let names = || suffixes.iter().map(|suffix| [stem, suffix.as_ref()].concat());
-        let free = names().all(|name| !RESERVED.contains(name.as_str()) && !self.taken.contains_key(&name));
+        let free = names().all(|name| !RESERVED.contains(name.as_str()) && !self.taken.contains(&name));
         if free {
-            self.taken.extend(names().map(|name| (name, 0)));
+            self.taken.extend(names());
         }
         free
     }
@@ -62,14 +63,12 @@ impl Names {
         if self.try_claim(stem, suffixes) {
             return stem.into();
         }
-        let mut number = self.taken.get(stem).copied().unwrap_or(0);
+        let (stem, mut number) = self.numbers.remove_entry(stem).unwrap_or_else(|| (stem.into(), 0));
         loop {
             number += 1;
             let numbered = format!("{stem}_{number}");
             if self.try_claim(&numbered, suffixes) {
-                if let Some(last) = self.taken.get_mut(stem) {
-                    *last = number;
-                }
+                self.numbers.insert(stem, number);
                 return numbered;
             }
         }
