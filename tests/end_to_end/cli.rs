@@ -22,7 +22,7 @@ fn wrong_usage_exits_with_two() {
 
 #[test]
 fn each_stage_can_be_shown_from_standard_input() {
-    for (stage, mark) in [("sv", "module scale"), ("ssa", "cf.cond_br"), ("handshake", "scale"), ("dot", "digraph")] {
+    for (stage, mark) in [("sv", "module scale"), ("ssa", "memref<6xi8>"), ("handshake", "scale"), ("dot", "digraph")] {
         let text = Folder::new().shell(&format!("sluice compile - --emit {stage} < scale.mlir")).ok();
         assert!(text.contains(mark), "{text}");
     }

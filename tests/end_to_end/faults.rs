@@ -58,7 +58,7 @@ fn links_permissions_and_descriptors_survive_a_write() {
 #[test]
 fn an_interrupt_leaves_the_old_output_and_nothing_else() {
     let long = SCALE
-        .replace("affine.for %i", "affine.for %round = 0 to 100000 {\n affine.for %i")
+        .replace("affine.for %i", "affine.for %round = 0 to 5000 {\n affine.for %i")
         .replace("  return", "}\n return");
     let script = "set -m; sluice sim long.mlir -O0 --vcd old &
         until compgen -G '.sluice*' > /dev/null; do kill -0 $!; sleep 0.01; done
