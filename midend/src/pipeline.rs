@@ -4,12 +4,14 @@ use sluice_ir::interface::Interface;
 use sluice_ir::{Facts, Function, Module, Result};
 
 use crate::legalize::{legalize, split_banked_memories};
-use crate::passes::{canonicalize, cse, dce, forward_stores, lower_to_cf, mem2reg, merge_returns, sccp, simplify_cfg};
+use crate::passes::{
+    canonicalize, cse, dce, forward_stores, lower_to_cf, mem2reg, merge_returns, sccp, simplify_cfg, split_sums,
+};
 use crate::shape::{convert_branches, localize_cheap_ops, shape_loops, tighten_cfg};
 use crate::ssa::{maximize_ssa, simplify_phis};
 use crate::streams::check_streams;
 use crate::structure::{count_loops, raise_to_scf};
-use crate::{Options, ValueFilter, loops};
+use crate::{Goal, Options, ValueFilter, loops};
 
 /// A kernel as the handshake lowering takes it.
 #[derive(Clone, Debug)]
@@ -20,15 +22,20 @@ pub struct Lowered {
     pub interface: Interface,
     /// What was proved of its loops and accesses.
     pub facts: Facts,
+    /// Whether a `fastmath` flag was used, so that floats may differ from the source's.
+    pub changes_bits: bool,
 }
 
 /// Lowers the function `top`, or says why it has no circuit.
 pub fn compile(module: &Module, top: &str, options: &Options) -> Result<Lowered> {
     let (mut func, mut interface, mut globals) = legalize(module, top, options)?;
     check_streams(&func, &interface)?;
+    let mut changes_bits = false;
     if options.optimize {
         structure(&mut func);
         loops::optimize(&mut func, options);
+        // This comes second, since sums that were interleaved keep their bits and need no more adders.
+        changes_bits = options.goal == Goal::Speed && split_sums(&mut func);
     }
     // After unrolling, the bank of most accesses is a constant.
     split_banked_memories(&mut func, &mut interface, &mut globals);
@@ -39,7 +46,7 @@ pub fn compile(module: &Module, top: &str, options: &Options) -> Result<Lowered>
         maximize_ssa(&mut func, &ValueFilter::default())?;
     }
     let module = Module { functions: vec![func], globals, ..Module::default() };
-    Ok(Lowered { module, interface, facts })
+    Ok(Lowered { module, interface, facts, changes_bits })
 }
 
 /// Brings every loop into one form, whichever dialect it was written in.

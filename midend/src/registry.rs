@@ -102,6 +102,11 @@ pub const PASSES: &[Pass] = &[
         run: Run::Function(ssa::simplify_phis),
     },
     Pass {
+        name: "split-sums",
+        summary: "Split a float sum with `fastmath<reassoc>` into partial sums that take turns",
+        run: Run::Function(passes::split_sums),
+    },
+    Pass {
         name: "unswitch",
         summary: "Move a branch on an invariant condition out of its loops",
         run: Run::Function(|func| on_structured(func, loops::unswitch)),

@@ -4,7 +4,7 @@ pub mod ports;
 mod verdict;
 
 use sluice_ir::interpret::{Data, Interpreter, Outcome};
-use sluice_ir::{Bits, Diagnostic, Flags, Module};
+use sluice_ir::{Bits, Diagnostic};
 use sluice_rtl_emit::sim::{self, Bench, Failure, Observer};
 use sluice_rtl_emit::testbench;
 
@@ -31,7 +31,7 @@ pub struct Expectation {
 
 impl<'a> Reference<'a> {
     pub fn new(kernel: &'a Kernel, compiled: &'a Compiled) -> Self {
-        let rewrites = kernel.config.options.optimize && allows_rewrites(&kernel.module);
+        let rewrites = compiled.lowered.changes_bits;
         // It runs only calls that end in the source, so it needs no limit of its own.
         let rewritten = rewrites.then(|| Interpreter::new(&compiled.lowered.module).with_step_limit(u64::MAX / 2));
         Self { kernel, compiled, rewritten }
@@ -54,13 +54,6 @@ impl<'a> Reference<'a> {
             outcome: rewritten,
         })
     }
-}
-
-fn allows_rewrites(module: &Module) -> bool {
-    module.functions.iter().any(|func| {
-        let mut flags = func.walk(func.body()).into_iter().map(|op| func[op].flags);
-        flags.any(|flags| flags.contains(Flags::REASSOC) || flags.contains(Flags::CONTRACT))
-    })
 }
 
 impl Expectation {

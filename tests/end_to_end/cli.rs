@@ -74,10 +74,10 @@ fn banks_dynamic_extents_and_returned_arrays_reach_the_ports() {
 
 #[test]
 fn a_reassociated_sum_is_compared_with_the_rewritten_program() {
-    let kernel = "func.func @sum(%x: memref<256xf32>) -> f32 {
+    let kernel = "func.func @sum(%x: memref<500xf32>) -> f32 {
       %zero = arith.constant 0.0 : f32
-      %total = affine.for %i = 0 to 256 iter_args(%acc = %zero) -> f32 {
-        %item = affine.load %x[%i] : memref<256xf32>
+      %total = affine.for %i = 0 to 500 iter_args(%acc = %zero) -> f32 {
+        %item = affine.load %x[%i] : memref<500xf32>
         %next = arith.addf %acc, %item fastmath<reassoc> : f32
         affine.yield %next : f32
       }

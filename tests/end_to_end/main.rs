@@ -7,6 +7,7 @@ mod diagnostics;
 mod dialects;
 mod examples;
 mod faults;
+mod floats;
 mod graphs;
 mod interpreter;
 mod limits;

@@ -6,10 +6,12 @@
 //! Before: `s = s + x`.
 //! After: `s[n] = s[n - 8] + x`, and the total of the last eight is `t`, by one more adder for each halving:
 //! `p[n] = s[n] + s[n - 1]`, `q[n] = p[n] + p[n - 2]`, `t[n] = q[n] + q[n - 4]`. Each delay is a row of carried values.
-//! Nothing is left to do after the loop, and no trip count is special.
+//! Nothing is left to do after the loop, and no trip count is special. A sum over a whole nest is split across it.
 //!
 //! Needs: nothing; it finds sums in `scf.for` and `affine.for`, also under a `select` or an `scf.if`.
 //! Guarantees: only additions with `reassoc` are regrouped. This is the one pass that may change a result's bits.
+
+use std::iter::successors;
 
 use rustc_hash::FxHashSet;
 use sluice_ir::{Bits, Builder, Flags, Function, Op, OpKind, Position, ScalarOp, Type, Use, Value};
@@ -35,13 +37,28 @@ pub fn split_sums(func: &mut Function) -> bool {
     for op in ops {
         let Some(counted) = CountedLoop::of(func, op).filter(|_| !outer.contains(&op)) else { continue };
         for slot in 0..counted.carried(func).len() {
-            if is_free_sum(func, counted, slot) && integers.trip_limit(func, op) >= LEAST_TRIPS {
-                split(func, counted, slot);
+            if !is_free_sum(func, counted, slot) {
+                continue;
+            }
+            let nest: Vec<_> =
+                successors(Some((counted, slot)), |&(inner, slot)| passed_on(func, inner, slot)).collect();
+            let trips = nest.iter().map(|(level, _)| integers.trip_limit(func, level.op));
+            if trips.fold(1, i128::saturating_mul) >= LEAST_TRIPS {
+                split(func, &nest);
                 changed = true;
             }
         }
     }
     changed
+}
+
+/// The loop around `inner`, and its slot, if it does nothing with the sum but hand it from one run to the next.
+fn passed_on(func: &Function, inner: CountedLoop, slot: usize) -> Option<(CountedLoop, usize)> {
+    let outer = CountedLoop::of(func, func.parent_op(func.block_of(inner.op))?)?;
+    let [end] = *func.uses(func.results(inner.op)[slot]) else { return None };
+    let (initial, outer_slot) = (inner.initial(func)[slot], end.index as usize);
+    let passes = end.op == func.terminator(outer.body) && outer.carried(func)[outer_slot] == initial;
+    (passes && func.uses(initial).len() == 1).then_some((outer, outer_slot))
 }
 
 /// Whether the carried value only has terms added to it, by additions that may be regrouped, and is not looked at.
@@ -96,11 +113,13 @@ impl Step {
     }
 }
 
-fn split(func: &mut Function, counted: CountedLoop, slot: usize) {
-    let (sum, initial) = (counted.carried(func)[slot], counted.initial(func)[slot]);
+/// `nest` has the loops that carry the sum, innermost first, each with the sum's slot.
+fn split(func: &mut Function, nest: &[(CountedLoop, usize)]) {
+    let ((counted, slot), (outermost, outer_slot)) = (nest[0], nest[nest.len() - 1]);
+    let (sum, initial) = (counted.carried(func)[slot], outermost.initial(func)[outer_slot]);
     let ty = func.ty(sum).clone();
     let negative_zero = Bits::signed_min(ty.width().expect("a sum is a float"));
-    let nothing = Builder::before(func, counted.op).constant(ty.clone(), negative_zero);
+    let nothing = Builder::before(func, outermost.op).constant(ty.clone(), negative_zero);
 
     // Started from -0, which adds nothing to any float, the body computes just this iteration's term.
     for at in func.uses(sum).to_vec() {
@@ -114,7 +133,7 @@ fn split(func: &mut Function, counted: CountedLoop, slot: usize) {
     func.replace_uses(sum, nothing);
 
     let end = func.terminator(counted.body);
-    let delays = Delays { counted, ty, initial, nothing };
+    let delays = Delays { nest, ty, initial, nothing };
     let add = |func: &mut Function, a: Value, b: Value| {
         let span = func[counted.op].span;
         Builder::new(func, Position::Before(end), span).binary(ScalarOp::AddF, a, b)
@@ -132,25 +151,31 @@ fn split(func: &mut Function, counted: CountedLoop, slot: usize) {
 }
 
 /// Makes rows of carried values. The loop starts as if its last term had been `initial`, and all before it nothing.
-struct Delays {
-    counted: CountedLoop,
+struct Delays<'a> {
+    nest: &'a [(CountedLoop, usize)],
     ty: Type,
     initial: Value,
     nothing: Value,
 }
 
-impl Delays {
-    /// The slot that is to take a value, and the argument that gives it back `length` iterations later.
+impl Delays<'_> {
+    /// The innermost loop's slot that is to take a value, and the argument that has it `length` iterations later.
     fn row(&self, func: &mut Function, length: usize) -> (usize, Value) {
-        let first = self.counted.carried(func).len();
-        let end = func.terminator(self.counted.body);
-        let mut previous = self.nothing;
-        for age in 0..length {
-            func.push_operand(self.counted.op, if age == 0 { self.initial } else { self.nothing });
-            func.push_operand(end, previous);
-            func.add_result(self.counted.op, self.ty.clone());
-            previous = func.add_argument(self.counted.body, self.ty.clone());
+        let first = self.nest[0].0.carried(func).len();
+        let newest = self.carry(func, self.initial, self.nothing);
+        (first, (1..length).fold(newest, |younger, _| self.carry(func, self.nothing, younger)))
+    }
+
+    /// A new value that the whole nest carries, and that becomes `next` in each innermost iteration.
+    fn carry(&self, func: &mut Function, mut value: Value, mut next: Value) -> Value {
+        for (level, _) in self.nest.iter().rev() {
+            func.push_operand(level.op, value);
+            value = func.add_argument(level.body, self.ty.clone());
         }
-        (first, previous)
+        for (level, _) in self.nest {
+            func.push_operand(func.terminator(level.body), next);
+            next = func.add_result(level.op, self.ty.clone());
+        }
+        value
     }
 }
