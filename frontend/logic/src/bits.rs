@@ -15,9 +15,14 @@ pub struct Bits {
 /// The unsigned value. The width alone picks the variant, so that derived equality is right.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Magnitude {
-    Narrow(u128),
+    Narrow(Packed),
     Wide(Box<BigUint>),
 }
+
+/// A `u128` without its alignment, which would make everything that holds a `Bits` half as large again.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(Rust, packed(8))]
+struct Packed(u128);
 
 use Magnitude::{Narrow, Wide};
 
@@ -31,7 +36,7 @@ impl Bits {
     pub fn new(width: u32, value: u128) -> Self {
         debug_assert!(width > 0);
         let value = match width {
-            ..=128 => Narrow(value & (u128::MAX >> (128 - width))),
+            ..=128 => Narrow(Packed(value & (u128::MAX >> (128 - width)))),
             _ => Wide(Box::new(value.into())),
         };
         Self { width, value }
@@ -78,7 +83,7 @@ impl Bits {
 
     pub fn to_unsigned_big(&self) -> BigUint {
         match &self.value {
-            Narrow(value) => (*value).into(),
+            &Narrow(Packed(value)) => value.into(),
             Wide(value) => (**value).clone(),
         }
     }
@@ -91,7 +96,7 @@ impl Bits {
     #[inline]
     pub fn to_u128(&self) -> Option<u128> {
         match &self.value {
-            Narrow(value) => Some(*value),
+            &Narrow(Packed(value)) => Some(value),
             Wide(value) => u128::try_from(&**value).ok(),
         }
     }
@@ -105,7 +110,7 @@ impl Bits {
     /// The signed value, if it fits.
     pub fn to_i128(&self) -> Option<i128> {
         match &self.value {
-            Narrow(value) => Some((value << (128 - self.width)) as i128 >> (128 - self.width)),
+            &Narrow(Packed(value)) => Some((value << (128 - self.width)) as i128 >> (128 - self.width)),
             Wide(_) => self.to_signed_big().try_into().ok(),
         }
     }
@@ -118,7 +123,7 @@ impl Bits {
     #[inline]
     pub fn bit(&self, index: u32) -> bool {
         match &self.value {
-            Narrow(value) => value.checked_shr(index).unwrap_or(0) & 1 == 1,
+            &Narrow(Packed(value)) => value.checked_shr(index).unwrap_or(0) & 1 == 1,
             Wide(value) => value.bit(index.into()),
         }
     }
@@ -143,7 +148,7 @@ impl Bits {
     /// The bits that the unsigned value needs; none for zero.
     pub fn unsigned_width(&self) -> u32 {
         match &self.value {
-            Narrow(value) => 128 - value.leading_zeros(),
+            &Narrow(Packed(value)) => 128 - value.leading_zeros(),
             Wide(value) => value.bits() as u32,
         }
     }
@@ -155,14 +160,14 @@ impl Bits {
 
     pub fn trailing_zeros(&self) -> u32 {
         match &self.value {
-            Narrow(value) => value.trailing_zeros().min(self.width),
+            &Narrow(Packed(value)) => value.trailing_zeros().min(self.width),
             Wide(value) => value.trailing_zeros().map_or(self.width, |count| count as u32),
         }
     }
 
     pub fn count_ones(&self) -> u32 {
         match &self.value {
-            Narrow(value) => value.count_ones(),
+            &Narrow(Packed(value)) => value.count_ones(),
             Wide(value) => value.count_ones() as u32,
         }
     }
@@ -176,7 +181,7 @@ impl Bits {
     ) -> Self {
         debug_assert_eq!(self.width, other.width);
         match (&self.value, &other.value) {
-            (Narrow(a), Narrow(b)) => Self::new(self.width, narrow(*a, *b)),
+            (&Narrow(Packed(a)), &Narrow(Packed(b))) => Self::new(self.width, narrow(a, b)),
             _ => Self::from_unsigned_big(self.width, wide(&self.to_unsigned_big(), &other.to_unsigned_big())),
         }
     }
@@ -223,7 +228,7 @@ impl Bits {
     pub fn shl(&self, amount: u32) -> Self {
         match &self.value {
             _ if amount >= self.width => Self::zero(self.width),
-            Narrow(value) => Self::new(self.width, value << amount),
+            &Narrow(Packed(value)) => Self::new(self.width, value << amount),
             Wide(value) => Self::from_unsigned_big(self.width, &**value << amount),
         }
     }
@@ -240,7 +245,7 @@ impl Bits {
     #[inline]
     pub fn slice(&self, low: u32, width: u32) -> Self {
         match &self.value {
-            Narrow(value) => Self::new(width, value.checked_shr(low).unwrap_or(0)),
+            &Narrow(Packed(value)) => Self::new(width, value.checked_shr(low).unwrap_or(0)),
             Wide(value) => Self::from_unsigned_big(width, &**value >> low),
         }
     }
@@ -264,7 +269,7 @@ impl Bits {
 
     pub fn cmp_unsigned(&self, other: &Self) -> Ordering {
         match (&self.value, &other.value) {
-            (Narrow(a), Narrow(b)) => a.cmp(b),
+            (&Narrow(Packed(a)), &Narrow(Packed(b))) => a.cmp(&b),
             _ => self.to_unsigned_big().cmp(&other.to_unsigned_big()),
         }
     }
@@ -277,7 +282,7 @@ impl Bits {
 impl fmt::LowerHex for Bits {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.value {
-            Narrow(value) => fmt::LowerHex::fmt(value, f),
+            &Narrow(Packed(value)) => fmt::LowerHex::fmt(&value, f),
             Wide(value) => fmt::LowerHex::fmt(&**value, f),
         }
     }

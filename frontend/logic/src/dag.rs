@@ -1,13 +1,18 @@
 //! A combinational circuit under construction.
 
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
+use std::hash::BuildHasher;
 
 use cranelift_entity::{Keys, PrimaryMap, entity_impl};
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use crate::range::{Range, Ranged};
 use crate::{Bits, Logic, Prim, simplify};
+
+/// A simplification of no more steps than this is not worth remembering.
+const CHEAP_TO_REPEAT: u64 = 4;
 
 /// A node of a [`Dag`]. Operands are made before their users, so ascending order is topological.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -34,8 +39,12 @@ pub struct Node {
 pub struct Dag {
     nodes: RefCell<PrimaryMap<Word, Node>>,
     ranges: RefCell<PrimaryMap<Word, Range>>,
-    /// What each node that was asked for came to, itself or something simpler.
-    shared: RefCell<FxHashMap<Node, Word>>,
+    /// The constants and operators among the nodes, each with its hash. The nodes themselves are too large to copy.
+    shared: RefCell<HashTable<(u32, Word)>>,
+    /// What the operators that took long to simplify came to.
+    simplified: RefCell<FxHashMap<Node, Word>>,
+    /// How many operators have been put to the simplifier.
+    asked: Cell<u64>,
 }
 
 impl Dag {
@@ -78,14 +87,26 @@ impl Dag {
         self.nodes.borrow_mut().push(node)
     }
 
-    fn share(&self, node: Node, make: impl FnOnce(&Node) -> Word) -> Word {
-        if let Some(&word) = self.shared.borrow().get(&node) {
-            return word;
-        }
-        let word = make(&node);
-        self.shared.borrow_mut().insert(node, word);
+    fn find(&self, node: &Node, hash: u32) -> Option<Word> {
+        let nodes = self.nodes.borrow();
+        let shared = self.shared.borrow();
+        shared.find(spread(hash), |&(other, word)| other == hash && nodes[word] == *node).map(|&(_, word)| word)
+    }
+
+    fn push_shared(&self, node: Node, hash: u32, range: Range) -> Word {
+        let word = self.push(node, range);
+        self.shared.borrow_mut().insert_unique(spread(hash), (hash, word), |&(hash, _)| spread(hash));
         word
     }
+}
+
+fn hash_of(node: &Node) -> u32 {
+    FxBuildHasher.hash_one(node) as u32
+}
+
+/// The table looks at both ends of a hash.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 impl Logic for Dag {
@@ -98,7 +119,8 @@ impl Logic for Dag {
     fn constant(&self, value: Bits) -> Word {
         let range = Range::of_constant(&value);
         let node = Node { width: value.width(), kind: NodeKind::Constant(value), operands: SmallVec::new() };
-        self.share(node, |node| self.push(node.clone(), range))
+        let hash = hash_of(&node);
+        self.find(&node, hash).unwrap_or_else(|| self.push_shared(node, hash, range))
     }
 
     fn known(&self, word: Word) -> Option<Bits> {
@@ -109,12 +131,21 @@ impl Logic for Dag {
     }
 
     fn apply(&self, prim: Prim, operands: &[Word], width: u32) -> Word {
-        self.share(Node { kind: NodeKind::Prim(prim.clone()), operands: operands.into(), width }, |node| {
-            let known: SmallVec<[Ranged; 3]> = operands.iter().map(|&word| self.ranged(word)).collect();
-            let range = Range::of_prim(&prim, &known);
-            simplify::simplify(self, &prim, operands, Ranged { range, width })
-                .unwrap_or_else(|| self.push(node.clone(), range))
-        })
+        let node = Node { kind: NodeKind::Prim(prim.clone()), operands: operands.into(), width };
+        let hash = hash_of(&node);
+        if let Some(word) = self.find(&node, hash).or_else(|| self.simplified.borrow().get(&node).copied()) {
+            return word;
+        }
+        let known: SmallVec<[Ranged; 3]> = operands.iter().map(|&word| self.ranged(word)).collect();
+        let range = Range::of_prim(&prim, &known);
+        let asked = self.asked.replace(self.asked.get() + 1);
+        let Some(simpler) = simplify::simplify(self, &prim, operands, Ranged { range, width }) else {
+            return self.push_shared(node, hash, range);
+        };
+        if self.asked.get() - asked > CHEAP_TO_REPEAT {
+            self.simplified.borrow_mut().insert(node, simpler);
+        }
+        simpler
     }
 
     fn significant_bits(&self, word: Word, signed: bool) -> u32 {
