@@ -11,3 +11,4 @@ ruff check .
 mypy
 cargo clippy --locked --workspace --all-targets -- -D warnings
 cargo test --locked --workspace
+cargo run --locked --profile soak -p sluice-soak -- slice

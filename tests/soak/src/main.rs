@@ -64,6 +64,9 @@ struct Settings {
     keep: usize,
 }
 
+/// A run of this many seeds must reach every pass, unit and mechanism.
+const THOROUGH: u64 = 5_000;
+
 /// Whether all was well.
 type Verdict = Result<bool, Box<dyn Error>>;
 
@@ -71,7 +74,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     sluice_soak::record_panics();
     let passed = match Command::parse() {
         Command::All(settings) => settings.every_leg([100_000, 500, 500], 1_000_000)?,
-        Command::Slice(settings) => settings.every_leg([12_000, 25, 100], 50_000)?,
+        Command::Slice(settings) => settings.every_leg([8_000, 25, 200], 50_000)?,
         Command::Kernels { count, leg, settings } => settings.kernels(leg, count)?,
         Command::Mutants { count, settings } => settings.mutants(count)?,
         Command::Show { seed, leg } => {
@@ -132,6 +135,8 @@ impl Settings {
                 println!("{}: {}", file.display(), failure.detail);
             }
         }
-        Ok(report.failures.is_empty())
+        let gaps = if count >= THOROUGH { report.coverage.gaps() } else { Vec::new() };
+        gaps.iter().for_each(|gap| println!("never reached: {gap}"));
+        Ok(report.failures.is_empty() && gaps.is_empty())
     }
 }

@@ -162,6 +162,29 @@ impl<'a> Generator<'a> {
         self.branch(&guard, &carried, &mut guarded, None);
     }
 
+    /// Statements on a neighbour of a counter, under the test that it is inside the arrays: the edge of a stencil.
+    pub(super) fn bounds_check(&mut self) {
+        let carried = self.some_carried();
+        let neighbour = self.some_linear(2 * self.size).plus(self.choices.pick(&[-1, 1, -2, 2]));
+        let ty = self.choices.pick(&[Scalar::Index, Scalar::Int(32)]);
+        let (value, zero, end) =
+            (self.linear_value(&neighbour, ty), self.constant(ty, 0), self.constant(ty, self.size));
+        let inside = match self.range(&neighbour) {
+            _ if self.choices.chance(25) => self.compare("ult", &value, &end),
+            (0.., _) => self.compare("slt", &value, &end),
+            (_, greatest) if greatest < self.size => self.compare("sge", &value, &zero),
+            _ => {
+                let (above, below) = (self.compare("sge", &value, &zero), self.compare("slt", &value, &end));
+                self.binary("andi", &above, &below)
+            }
+        };
+        let mut body = |this: &mut Self| {
+            this.declare_index(value.clone(), (0, this.size - 1), true);
+            this.statements(1, 2);
+        };
+        self.branch(&inside, &carried, &mut body, None);
+    }
+
     /// Lets `body` jump to its own end: a `break` around a loop, a `continue` inside one.
     pub(super) fn escapable(&mut self, carried: &[usize], body: Body<'a, '_>) {
         let end = self.fresh_label("end");

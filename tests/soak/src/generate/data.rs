@@ -23,8 +23,8 @@ pub struct Parameter {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Contents {
     Any,
-    /// From zero to this, inclusive.
-    UpTo(i64),
+    /// Both ends are included.
+    Between(i64, i64),
 }
 
 impl Generator<'_> {
@@ -53,9 +53,9 @@ impl Parameter {
         let count = self.shape.iter().flatten().product::<i64>() as usize;
         match self.contents {
             Contents::Any => elements(rng, self.element, count),
-            Contents::UpTo(greatest) => {
+            Contents::Between(least, greatest) => {
                 // A narrow window makes addresses collide; one at the top makes loops long.
-                let least = if rng.bool() { 0 } else { (greatest - rng.i64(1..=2)).max(0) };
+                let least = if rng.bool() { least } else { (greatest - rng.i64(1..=2)).max(least) };
                 (0..count).map(|_| Bits::from_signed(self.element.width(), rng.i64(least..=greatest).into())).collect()
             }
         }

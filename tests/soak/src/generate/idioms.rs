@@ -233,6 +233,30 @@ impl<'a> Generator<'a> {
         });
     }
 
+    /// A second index that a loop carries, and moves in every iteration or, as a filter does, in some.
+    pub(super) fn moving_cursor(&mut self) {
+        let (others, ty) = (self.some_carried(), self.choices.pick(&[Scalar::Index, Scalar::Int(32), Scalar::Int(9)]));
+        let (trips, stride) = (self.size.min(self.spare_repeats()).max(2), self.choices.pick(&[1, 1, -1, 2]));
+        let greatest = (trips - 1) * i64::abs(stride);
+        let start = self.constant(ty, if stride < 0 { greatest } else { 0 });
+        let (cursor, carried) = self.with_hidden_variable(start, &others);
+        self.counted_loop(&Range::up_to(trips), &carried, &mut |this, _| {
+            let current = this.scope.variables[cursor].clone();
+            let mut advance = |this: &mut Self| {
+                this.scope.carried.clone_from(&others);
+                this.declare_index(current.clone(), (0, greatest), true);
+                this.statements(1, 2);
+                this.scope.variables[cursor] = this.with_constant("addi", &current, stride);
+            };
+            if this.choices.chance(40) {
+                let condition = this.condition(1);
+                this.branch(&condition, &carried, &mut advance, None);
+            } else {
+                advance(this);
+            }
+        });
+    }
+
     /// A histogram and its relatives: loads and stores whose addresses meet only at run time.
     pub(super) fn scatter_loop(&mut self) {
         let (target, carried, depth) = (self.some_target(), self.some_carried(), self.choices.pick(&[1, 1, 2]));

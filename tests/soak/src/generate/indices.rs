@@ -82,8 +82,9 @@ impl Generator<'_> {
     pub(super) fn bound_argument(&mut self) -> (Value, Parameter) {
         let ty = self.choices.pick(&[Scalar::Index, Scalar::Int(32), Scalar::Int(32), Scalar::Int(8)]);
         let value = self.fresh("n", ty.into());
-        self.declare_index(value.clone(), (0, self.size), false);
-        self.parameter(value, Contents::UpTo(self.size))
+        let least = self.choices.pick(&[0, 0, 1, -2]);
+        self.declare_index(value.clone(), (least, self.size), false);
+        self.parameter(value, Contents::Between(least, self.size))
     }
 
     pub(super) fn range(&self, linear: &Linear) -> (i64, i64) {
@@ -152,14 +153,32 @@ impl Generator<'_> {
     }
 
     pub(super) fn some_subscript(&mut self, extent: i64) -> Subscript {
-        self.subtree(Label::Other, |this| match this.choices.weighted(&[(20, 0), (1, 1), (3, 2)]) {
+        self.subtree(Label::Other, |this| match this.choices.weighted(&[(20, 0), (1, 1), (1, 2), (3, 3)]) {
             0 => Subscript::Linear(this.some_linear(extent)),
             1 => {
                 let (linear, divisor) = (this.some_linear(4 * extent), this.choices.between(1, 3));
                 Subscript::Wrapped { linear, divisor, modulus: (extent - this.choices.between(0, 2)).max(1) }
             }
+            2 if extent > 1 => Subscript::Computed(this.ring_index(extent)),
             _ => Subscript::Computed(this.computed_index(extent)),
         })
+    }
+
+    /// An `index` in `0..extent` whose arithmetic wraps, and so only looks affine.
+    fn ring_index(&mut self, extent: i64) -> Value {
+        let (bits, linear) = (self.choices.between(1, extent.ilog2().into()), self.some_linear(4 * extent));
+        let narrow = Scalar::Int(bits as u32);
+        let ty = self.choices.pick(&[narrow, Scalar::Int(8), Scalar::Index]);
+        let (name, constant) =
+            self.choices.pick(&[("addi", 1), ("subi", 1), ("muli", 3), ("xori", 1), ("addi", 126), ("ori", 1)]);
+        let value = self.linear_value(&linear, ty);
+        let moved = self.with_constant(name, &value, constant);
+        let wrapped = if self.choices.chance(50) {
+            self.convert(&moved, narrow, false)
+        } else {
+            self.with_constant("andi", &moved, (1 << bits) - 1)
+        };
+        self.convert(&wrapped, Scalar::Index, false)
     }
 
     /// An `index` in `0..extent` that depends on data.

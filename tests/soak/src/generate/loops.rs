@@ -40,7 +40,7 @@ impl Range {
 
 impl<'a> Generator<'a> {
     /// How many times a statement here may be repeated.
-    fn spare_repeats(&self) -> i64 {
+    pub(super) fn spare_repeats(&self) -> i64 {
         (if self.large { 1100 } else { 130 }) / self.scope.repeats
     }
 

@@ -49,7 +49,7 @@ impl Generator<'_> {
     pub(super) fn index_array_argument(&mut self) -> (Value, Parameter) {
         let element = self.choices.pick(&[Scalar::Int(32), Scalar::Int(8), Scalar::Index]);
         let array = Array { shape: vec![self.size + 2], element, layout: Layout::RowMajor, role: Role::Indices };
-        self.declare_array_argument(array, Contents::UpTo(self.size - 1))
+        self.declare_array_argument(array, Contents::Between(0, self.size - 1))
     }
 
     fn declare_array_argument(&mut self, array: Array, contents: Contents) -> (Value, Parameter) {

@@ -30,6 +30,7 @@ impl<'a> Generator<'a> {
             (2, Self::rotate_variables),
             (2, Self::guarded_operation),
             (10 * nested, Self::if_statement),
+            (5 * nested * u32::from(self.scope.repeats > 1), Self::bounds_check),
             (2 * nested, Self::switch_statement),
             (nested, Self::execute_region),
             (10 * leaving, Self::escape),
@@ -51,6 +52,7 @@ impl<'a> Generator<'a> {
             (idiom, Self::temporary_array),
             (idiom, Self::two_inner_loops),
             (looping, Self::state_machine),
+            (2 * looping, Self::moving_cursor),
             (2 * looping, Self::scatter_loop),
             (2 * looping, Self::rare_recurrence),
         ];
