@@ -7,7 +7,7 @@ use crate::legalize::{legalize, split_banked_memories};
 use crate::passes::{
     canonicalize, cse, dce, forward_stores, lower_to_cf, mem2reg, merge_returns, sccp, simplify_cfg, split_sums,
 };
-use crate::shape::{convert_branches, localize_cheap_ops, shape_loops, tighten_cfg};
+use crate::shape::{convert_branches, localize_cheap_ops, narrow_while_states, shape_loops, tighten_cfg};
 use crate::ssa::{maximize_ssa, simplify_phis};
 use crate::streams::check_streams;
 use crate::structure::{count_loops, raise_to_scf};
@@ -39,7 +39,7 @@ pub fn compile(module: &Module, top: &str, options: &Options) -> Result<Lowered>
     }
     // After unrolling, the bank of most accesses is a constant.
     split_banked_memories(&mut func, &mut interface, &mut globals);
-    let facts = if options.optimize { shape(&mut func) } else { lower_plainly(&mut func) };
+    let facts = if options.optimize { shape(&mut func, options) } else { lower_plainly(&mut func) };
     maximize_ssa(&mut func, &options.max_ssa)?;
     if !options.optimize {
         // The plain lowering has no register to hold a scalar in, so whatever the filter says, it travels.
@@ -66,13 +66,14 @@ fn structure(func: &mut Function) {
     if count_loops(func, true) {
         clean_up(func);
     }
+    narrow_while_states(func);
 }
 
 /// Makes the CFG with the fewest and best pipelined blocks.
-fn shape(func: &mut Function) -> Facts {
+fn shape(func: &mut Function, options: &Options) -> Facts {
     convert_branches(func);
     clean_up(func);
-    let shapes = shape_loops(func);
+    let shapes = shape_loops(func, options.goal);
     merge_returns(func);
     simplify_cfg(func);
     simplify_phis(func);

@@ -23,3 +23,4 @@ pub use linear::{Congruence, Linear};
 pub(crate) use meeting::stepping;
 pub use queries::{Dependences, Gap};
 pub use range::Range;
+pub(crate) use transfer::accepted_gaps;

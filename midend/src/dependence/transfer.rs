@@ -193,7 +193,7 @@ fn decide(predicate: IntPredicate, gap: Range, natural: bool) -> Option<bool> {
 }
 
 /// The values of `left - right` for which a comparison holds. `natural` says that neither side is negative.
-pub(super) fn accepted_gaps(predicate: IntPredicate, natural: bool) -> Option<Range> {
+pub(crate) fn accepted_gaps(predicate: IntPredicate, natural: bool) -> Option<Range> {
     use IntPredicate::*;
     Some(match predicate {
         Ne => return None,

@@ -35,6 +35,7 @@ pub use banks::split_banks;
 use banks::{Layout, apply_layout};
 use cost::{Estimate, Model};
 use edit::{has_loop, nested_blocks};
+pub(crate) use edit::{materialize, with_constant};
 pub use fuse::fuse_loops;
 use operators::Area;
 use restructure::Restructurer;

@@ -11,7 +11,8 @@ use sluice_logic::index_width;
 
 use super::nest::{Level, Nest};
 use super::predicate::choose;
-use crate::dependence::Integers;
+use crate::dependence::{Integers, Linear};
+use crate::loops::{materialize, with_constant};
 
 /// A level at which each run's counter follows from the flags alone.
 struct Regular {
@@ -56,7 +57,8 @@ pub(super) fn reduce_addresses(func: &mut Function, nest: &Nest) {
             (running_sum(func, nest, &strides(&levels, &factors, shift), ty, start >> shift), start >> shift << shift)
         });
         form.linear.terms.retain(|term| !moving().any(|(level, _)| level.index == term.0));
-        rewrite(func, op, (sum, shift), start - sum_start, &form.linear.terms, bits);
+        form.linear.constant = start - sum_start;
+        rewrite(func, op, (sum, shift), &form.linear, bits);
     }
 }
 
@@ -102,22 +104,12 @@ fn running_sum(func: &mut Function, nest: &Nest, strides: &[Option<i128>], ty: T
     sum
 }
 
-/// Makes the access's address the low `bits` of `(sum << shift) + offset + rest`.
-fn rewrite(func: &mut Function, op: Op, (sum, shift): (Value, u32), offset: i128, rest: &[(Value, i128)], bits: u32) {
+/// Makes the access's address the low `bits` of `(sum << shift) + rest`.
+fn rewrite(func: &mut Function, op: Op, (sum, shift): (Value, u32), rest: &Linear, bits: u32) {
     let b = &mut Builder::before(func, op);
-    let ty = Type::Int(bits);
-    let with = |b: &mut Builder, op, value, constant| {
-        let constant = b.integer(ty.clone(), constant);
-        b.binary(op, value, constant)
-    };
-    let wide = b.resize(sum, ty.clone(), false);
-    let scaled = with(b, ScalarOp::ShLI, wide, shift.into());
-    let mut address = with(b, ScalarOp::AddI, scaled, offset);
-    for &(atom, factor) in rest {
-        let atom = b.resize(atom, ty.clone(), true);
-        let term = with(b, ScalarOp::MulI, atom, factor);
-        address = b.binary(ScalarOp::AddI, address, term);
-    }
-    let address = b.resize(address, Type::Index, false);
+    let wide = b.resize(sum, Type::Index, false);
+    let (scaled, rest) = (with_constant(b, ScalarOp::ShLI, wide, shift.into()), materialize(b, rest));
+    let address = b.binary(ScalarOp::AddI, scaled, rest);
+    let address = with_constant(b, ScalarOp::AndI, address, (1 << bits) - 1);
     func.set_operand(op, func.operands(op).len() - 1, address);
 }

@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use sluice_ir::{Function, Op, OpKind, ScalarOp, Type, Value};
 
 use super::rotate::Rotated;
+use crate::dependence::{Integers, Range};
 
 /// Runs over which the mean delay of a recurrence is taken.
 const RUNS: u32 = 32;
@@ -42,6 +43,13 @@ pub(crate) fn latency(func: &Function, op: Op) -> f64 {
     }
 }
 
+/// As [`latency`], but a sum or a comparison of a few bits is one gate.
+fn narrowed_latency(func: &Function, integers: &mut Integers, op: Op) -> f64 {
+    let has_carry = matches!(func.kind(op), OpKind::Scalar(ScalarOp::AddI | ScalarOp::SubI | ScalarOp::CmpI(_)));
+    let is_tiny = |&operand: &Value| integers.range(func, operand).is_within(Range::new(-4, 4));
+    if has_carry && func.operands(op).iter().all(is_tiny) { 0.1 } else { latency(func, op) }
+}
+
 /// Whether the op is a division, a root or the like.
 pub(super) fn is_iterative(func: &Function, op: Op) -> bool {
     latency(func, op) >= ITERATIVE
@@ -61,7 +69,7 @@ pub(crate) fn depth(func: &Function, ops: &[Op]) -> f64 {
 }
 
 /// The cycles that the busiest memory needs for these ops.
-fn ports(func: &Function, ops: &[Op]) -> f64 {
+pub(super) fn ports(func: &Function, ops: &[Op]) -> f64 {
     let mut accesses: FxHashMap<Value, u32> = FxHashMap::default();
     for access in ops.iter().filter_map(|&op| func.access(op)) {
         *accesses.entry(access.memref).or_default() += 1;
@@ -77,8 +85,9 @@ pub(super) fn interval(func: &Function, looped: Rotated, rare: &FxHashSet<Value>
     let mut nodes: FxHashMap<Value, NodeIndex> = FxHashMap::default();
     nodes.extend(func.arguments(looped.body).iter().map(|&carried| (carried, graph.add_node(0.0))));
     let ops: Vec<Op> = func.ops(looped.body).collect();
+    let mut integers = Integers::default();
     for &op in ops.iter().filter(|&&op| !func.results(op).is_empty()) {
-        let node = graph.add_node(latency(func, op));
+        let node = graph.add_node(narrowed_latency(func, &mut integers, op));
         // A load does not wait for its condition.
         let ignored = match func.kind(op) {
             OpKind::LoadIf => Some(0),

@@ -5,40 +5,41 @@
 //! `cf`, with memories of rank 1, after [`convert_branches`]. Guarantees: `cf` alone.
 
 mod addresses;
+mod bounds;
 mod branches;
 mod distances;
 pub(crate) mod estimate;
 mod flatten;
 mod nest;
+mod plan;
 mod predicate;
+mod prefetch;
 mod rotate;
+mod searches;
 mod share;
 mod tighten;
 
 use rustc_hash::FxHashMap;
-use sluice_ir::{Block, Builder, Cloner, Facts, Function, LoopFacts, Op, OpKind, Position, Region};
+use sluice_ir::{Block, Facts, Function, LoopFacts, Op, Region};
 
+pub(crate) use bounds::narrow_while_states;
 pub(crate) use branches::convert_branches;
 use distances::Distances;
-use estimate::{depth, interval, is_iterative};
-use flatten::{Prologue, flatten};
+use plan::Plan;
 use nest::{Level, Nest};
 pub(crate) use predicate::{if_convert_op, predicate};
-use rotate::{Counter, Rotated, rotate_for, rotate_while};
+use rotate::{Counter, Rotated, rotate, rotate_for};
 pub(crate) use tighten::{localize_cheap_ops, tighten_cfg};
 
+use crate::Goal;
 use crate::dependence::{CountedLoop, Dependences, is_loop, stepping};
 use crate::loops::unroll_factor;
 use crate::passes::lower_to_cf;
 use crate::structured::WhileLoop;
 
-/// A nest of more ops than this is not flattened.
-const MOST_OPS: usize = 4096;
-/// The share of a nest's cycles that flattening must save to pay for its multiplexers.
-const LEAST_GAIN: f64 = 0.02;
-
 /// The loops of a function after [`shape_loops`].
 pub(crate) struct Shapes {
+    goal: Goal,
     /// The function as it was before, which the analyses read.
     source: Function,
     dependences: Dependences,
@@ -48,9 +49,9 @@ pub(crate) struct Shapes {
 }
 
 /// Rotates and flattens the loops, and lowers the function to a CFG.
-pub(crate) fn shape_loops(func: &mut Function) -> Shapes {
-    let mut shapes =
-        Shapes { source: func.clone(), dependences: Dependences::default(), nests: Vec::new(), outer: Vec::new() };
+pub(crate) fn shape_loops(func: &mut Function, goal: Goal) -> Shapes {
+    let (dependences, nests, outer) = Default::default();
+    let mut shapes = Shapes { goal, source: func.clone(), dependences, nests, outer };
     shapes.shape_region(func, func.body());
     shapes.nests.iter().for_each(|nest| addresses::reduce_addresses(func, nest));
     for op in func.walk(func.body()) {
@@ -86,26 +87,36 @@ impl Shapes {
             let counter = Counter::of(&self.source, &mut self.dependences.integers, counted);
             rotate_for(func, counted, level.counter.insert(counter))
         });
-        let rotate = |func: &mut Function, op| {
-            Rotated::of(func, op).unwrap_or_else(|| rotate_while(func, WhileLoop::of(func, op).expect("it is a loop")))
-        };
         let (op, expected) = (rotated.map_or(op, |rotated| rotated.op), self.expected_trips(&level));
         if inner_loops == 0 {
-            let (epilogues, rare) = Default::default();
-            let looped = rotate(func, op);
-            return self.nests.push(Nest { looped, levels: vec![level], epilogues, rare, expected_runs: expected });
+            return self.start_nest(func, op, level, expected);
         }
         let nest = self.nests.last_mut().expect("an innermost loop is a nest");
-        let Some(mode) = around_nest.then(|| best_prologue(func, op, nest, rotate)).flatten() else {
+        let counter = level.counter.filter(|_| self.goal == Goal::Speed);
+        let plan = around_nest.then(|| Plan::choose(func, op, counter, nest)).flatten();
+        let Some(flat) = plan.and_then(|plan| plan.apply(func, op, counter, nest.looped)) else {
             return self.outer.push((func.region_entry(op, 0).expect("a loop has a body"), level));
         };
-        let outer = rotate(func, op);
-        let flat = flatten(func, outer, nest.looped, mode);
         nest.levels[0].has_bubbles = flat.has_bubbles;
         nest.levels.insert(0, Level { ends: Some(flat.last), ..level });
         nest.epilogues.extend(flat.epilogue);
         nest.rare.extend(flat.rare);
         nest.expected_runs *= expected;
+    }
+
+    fn start_nest(&mut self, func: &mut Function, op: Op, level: Level, mut expected_runs: f64) {
+        let mut only_counts = false;
+        if let Some(looped) = WhileLoop::of(func, op) {
+            let integers = &mut self.dependences.integers;
+            only_counts = looped.carried(func).iter().all(|&value| stepping(&self.source, integers, value).is_some());
+            bounds::narrow_carried(func, looped, true);
+        }
+        let looped = rotate(func, op);
+        if only_counts && self.goal == Goal::Speed && searches::unroll_search(func, looped) {
+            expected_runs /= 2.0;
+        }
+        let (epilogues, rare) = Default::default();
+        self.nests.push(Nest { looped, levels: vec![level], epilogues, rare, expected_runs });
     }
 
     /// A guess at a loop's iterations for each entry. One that steps through memory runs longer than one that does not.
@@ -149,46 +160,3 @@ impl Shapes {
     }
 }
 
-/// How to flatten the loop `op` with the nest inside it, if that saves cycles. Each way is tried on a copy.
-fn best_prologue(
-    func: &mut Function,
-    op: Op,
-    nest: &Nest,
-    rotate: impl Fn(&mut Function, Op) -> Rotated,
-) -> Option<Prologue> {
-    let (all, inner) = (func.nested_ops(op), nest.looped);
-    let body: Vec<Op> = func.ops(inner.body).collect();
-    let position = all.iter().position(|&other| other == inner.op)?;
-    let (prologue, epilogue) = (&all[..position], &all[position + 1 + body.len()..]);
-    if all.len() > MOST_OPS || prologue.iter().chain(epilogue).any(|&op| is_iterative(func, op)) {
-        return None;
-    }
-    let runs = nest.expected_runs.max(1.0);
-    let around = depth(func, prologue) + depth(func, epilogue).max(1.0);
-    let apart = around + depth(func, &body).max(1.0) + (runs - 1.0) * interval(func, inner, &nest.rare);
-    let mut best = (apart * (1.0 - LEAST_GAIN), None);
-    for mode in [Prologue::Merged, Prologue::Separate] {
-        let scratch = func.create_op(OpKind::ExecuteRegion, &[], &[], func[op].span);
-        func.insert_op(scratch, Position::Before(op));
-        let block = Builder::before(func, op).region(scratch, &[]);
-        let mut cloner = Cloner::default();
-        let copy = cloner.clone_op(func, op, Position::End(block));
-        let position = func.nested_ops(copy)[position];
-        let inner = Rotated::of(func, position).expect("the copy has the same ops");
-        let outer = rotate(func, copy);
-        let mut rare = flatten(func, outer, inner, mode).rare;
-        let at_row_end = interval(func, inner, &nest.rare.iter().map(|&select| cloner.get(select)).collect());
-        rare.extend(nest.rare.iter().map(|&select| cloner.get(select)));
-        let usual = interval(func, inner, &rare);
-        func.erase_op(scratch);
-        let cycles = at_row_end + (runs - f64::from(mode == Prologue::Merged)) * usual;
-        if cycles < best.0 {
-            best = (cycles, Some(mode));
-        }
-        // A run of its own for the prologue cannot beat a loop that is no slower than before.
-        if usual == 1.0 {
-            break;
-        }
-    }
-    best.1
-}

@@ -9,6 +9,7 @@ use sluice_ir::{Block, Builder, Definition, Function, IntPredicate, Op, OpKind, 
 
 use super::predicate::Guard;
 use crate::dependence::{CountedLoop, Integers, Range};
+use crate::loops::with_constant;
 use crate::structured::{WhileLoop, build_if, erase_terminator, inline_block};
 
 /// An `scf.while` whose `before` region is the whole body, and ends in `scf.condition(again, next values...)`.
@@ -102,8 +103,14 @@ fn slot(func: &Function, carried: Value) -> usize {
     }
 }
 
-/// Rotates an `scf.while`. Its `after` region is guarded by the condition, as an `scf.if` if it holds regions.
-pub(super) fn rotate_while(func: &mut Function, looped: WhileLoop) -> Rotated {
+/// Rotates an `scf.while`, unless it is the result of a rotation.
+pub(super) fn rotate(func: &mut Function, op: Op) -> Rotated {
+    let rotated = WhileLoop::of(func, op).map(|looped| rotate_while(func, looped));
+    rotated.or_else(|| Rotated::of(func, op)).expect("the op is an `scf.while`")
+}
+
+/// The loop's `after` region is guarded by the condition, as an `scf.if` if it holds regions.
+fn rotate_while(func: &mut Function, looped: WhileLoop) -> Rotated {
     let rotated = Rotated::build(&mut Builder::before(func, looped.op));
     let pairs: Vec<_> = looped.carried(func).iter().copied().zip(func.operands(looped.op).to_vec()).collect();
     let carried: Vec<Value> = pairs.into_iter().map(|(old, initial)| rotated.carry_for(func, old, initial)).collect();
@@ -133,6 +140,8 @@ pub(super) fn rotate_while(func: &mut Function, looped: WhileLoop) -> Rotated {
 pub(super) struct Counter {
     /// Its value in the rotated loop.
     pub index: Value,
+    /// Its lower and upper bound, until the loop around it is rotated.
+    pub bounds: [Value; 2],
     pub range: Range,
     pub start: Option<i128>,
     pub step: Option<i128>,
@@ -152,12 +161,13 @@ impl Counter {
             range.max = range.max.min(lower.max.saturating_add(step.saturating_mul(limit - 1))).max(range.min);
         }
         let (start, trips) = (lower.constant().filter(|_| !wraps), integers.trips(func, counted.op));
-        Self { index: counted.counter, range, start, step, trips, limit }
+        let bounds = [0, 1].map(|end| func.operands(counted.op)[end]);
+        Self { index: counted.counter, bounds, range, start, step, trips, limit }
     }
 }
 
 /// The bits that hold every value of the range, and whether they are signed.
-fn bits_for(range: Range) -> (u32, bool) {
+pub(super) fn bits_for(range: Range) -> (u32, bool) {
     let magnitude = |value: i128| 128 - if value < 0 { !value } else { value }.leading_zeros();
     let signed = range.min < 0;
     ((magnitude(range.min).max(magnitude(range.max)) + u32::from(signed)).max(1), signed)
@@ -197,29 +207,26 @@ pub(super) fn rotate_for(func: &mut Function, counted: CountedLoop, counter: &mu
 fn count(b: &mut Builder, bounds: &[Value], counter: &mut Counter) -> Rotated {
     let (lower, upper, step) = (bounds[0], bounds[1], bounds[2]);
     let ty = b.func.ty(lower).clone();
+    counter.bounds = [lower, upper];
     let shift = counter.start.and(counter.step).map_or(0, i128::trailing_zeros);
     let low_bits = counter.start.map_or(0, |start| start & ((1 << shift) - 1));
     let (bits, signed) = bits_for(counter.range.divided(1 << shift));
     let bits = bits.min(if counter.range == Range::ALL { u32::MAX } else { 64 });
     let width = ty.width().expect("a counter is an integer");
     let narrow = if counter.range == Range::ALL || bits >= width { ty.clone() } else { Type::Int(bits) };
-    let with = |b: &mut Builder, op, value, constant| {
-        let constant = b.integer(ty.clone(), constant);
-        b.binary(op, value, constant)
-    };
     let in_register = |b: &mut Builder, value, ty: &Type| {
-        let shifted = if shift == 0 { value } else { with(b, ScalarOp::ShRSI, value, shift.into()) };
+        let shifted = if shift == 0 { value } else { with_constant(b, ScalarOp::ShRSI, value, shift.into()) };
         b.resize(shifted, ty.clone(), true)
     };
 
     // The last index, or one that differs from it only in bits that the register lacks.
     let last = match (counter.trips.constant(), counter.step) {
-        (Some(trips), Some(step)) => Some(with(b, ScalarOp::AddI, lower, (trips - 1) * step)),
-        (_, Some(step)) if step == 1 << shift => Some(with(b, ScalarOp::AddI, upper, -1 - low_bits)),
+        (Some(trips), Some(step)) => Some(with_constant(b, ScalarOp::AddI, lower, (trips - 1) * step)),
+        (_, Some(step)) if step == 1 << shift => Some(with_constant(b, ScalarOp::AddI, upper, -1 - low_bits)),
         (_, Some(step)) if step.count_ones() == 1 => {
             let span = b.binary(ScalarOp::SubI, upper, lower);
-            let span = with(b, ScalarOp::AddI, span, -1);
-            let whole_steps = with(b, ScalarOp::AndI, span, -step);
+            let span = with_constant(b, ScalarOp::AddI, span, -1);
+            let whole_steps = with_constant(b, ScalarOp::AndI, span, -step);
             Some(b.binary(ScalarOp::AddI, lower, whole_steps))
         }
         _ => None,
@@ -236,9 +243,9 @@ fn count(b: &mut Builder, bounds: &[Value], counter: &mut Counter) -> Rotated {
     b.func[register].name = b.func[counter.index].name.clone();
     let b = &mut looped.at_end(b.func);
     let wide = b.resize(register, ty.clone(), signed);
-    let scaled = if shift == 0 { wide } else { with(b, ScalarOp::ShLI, wide, shift.into()) };
+    let scaled = if shift == 0 { wide } else { with_constant(b, ScalarOp::ShLI, wide, shift.into()) };
     // Also where it adds zero: unlike the register, this result outlives flattening.
-    counter.index = with(b, ScalarOp::OrI, scaled, low_bits);
+    counter.index = with_constant(b, ScalarOp::OrI, scaled, low_bits);
     let again = match last {
         Some(last) => {
             let current = b.resize(register, compared, signed);

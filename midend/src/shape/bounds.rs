@@ -1,0 +1,172 @@
+//! Narrows the values that an innermost `scf.while` carries, by what its test and its accesses say of them.
+//!
+//! Before: `while (%j > 0 && %a[%j - 1] > %key) { %j -= 1 }; %a[%j] = %key`, with 30 words and `%j: i32`.
+//! After: the loop reads `extui(trunci %j to i5)` for `%j`, so that 27 bits of its register and logic are dead.
+//!
+//! An access out of range stops the source, so only the runs in which there is none need to be right.
+
+use rustc_hash::FxHashSet;
+use sluice_ir::{Builder, Definition, Function, IntPredicate, Op, OpKind, Position, ScalarOp, Type, Value};
+
+use super::predicate::if_convert_op;
+use super::rotate::bits_for;
+use crate::dependence::{Integers, Range, accepted_gaps, is_loop, stepping};
+use crate::structured::{WhileLoop, strip_not};
+
+/// How far behind a loop an access is looked for.
+const LOOK_AHEAD: usize = 64;
+
+/// Narrows all but the counters. Those wait for [`narrow_carried`], since dependence analysis reads them first.
+pub(crate) fn narrow_while_states(func: &mut Function) {
+    let loops: Vec<Op> = func.walk(func.body()).into_iter().filter(|&op| is_loop(func.kind(op))).collect();
+    for (position, &op) in loops.iter().enumerate() {
+        let innermost = loops.get(position + 1).is_none_or(|&next| !func.is_inside(func.block_of(next), op));
+        let Some(looped) = WhileLoop::of(func, op).filter(|_| innermost) else { continue };
+        for branch in func.ops(looped.before).filter(|&op| *func.kind(op) == OpKind::If).collect::<Vec<_>>() {
+            if_convert_op(func, branch);
+        }
+        narrow_carried(func, looped, false);
+    }
+}
+
+/// Narrows the loop's `counters`, or else its other values.
+pub(super) fn narrow_carried(func: &mut Function, looped: WhileLoop, counters: bool) {
+    let mut evidence = Evidence { func, integers: Integers::default(), looped, holding: implied(func, looped) };
+    let mut ranges = Vec::new();
+    for (slot, &carried) in looped.carried(func).iter().enumerate().take(LOOK_AHEAD) {
+        ranges.extend(evidence.range(slot, counters).map(|range| (carried, range)));
+    }
+    for (carried, range) in ranges {
+        let ((bits, signed), ty) = (bits_for(range), func.ty(carried).clone());
+        if Some(bits) < ty.width() {
+            let b = &mut Builder::new(func, Position::Start(looped.before), func[looped.op].span);
+            let narrow = b.resize(carried, Type::Int(bits), signed);
+            let wide = b.resize(narrow, ty, signed);
+            func.replace_uses_where(carried, wide, |func, at| Some(at.op) != func.defining_op(narrow));
+        }
+    }
+}
+
+/// The bits, each with its value, that are known where the loop goes on.
+fn implied(func: &Function, looped: WhileLoop) -> FxHashSet<(Value, bool)> {
+    let mut holding = FxHashSet::default();
+    let mut pending = vec![(looped.condition(func), true)];
+    while let Some((bit, value)) = pending.pop() {
+        let (bit, negated) = strip_not(func, bit);
+        let value = value != negated;
+        let Some(op) = func.defining_op(bit).filter(|&op| holding.insert((bit, value)) && func.block_of(op) == looped.before)
+        else {
+            continue;
+        };
+        let is_opposite = |arm| func.constant(arm).is_some_and(|bits| bits.is_one() != value);
+        match (func.kind(op), func.operands(op), value) {
+            (OpKind::Scalar(ScalarOp::AndI), &[a, b], true) | (OpKind::Scalar(ScalarOp::OrI), &[a, b], false) => {
+                pending.extend([(a, value), (b, value)]);
+            }
+            (OpKind::Scalar(ScalarOp::Select), &[c, a, b], _) if is_opposite(b) => pending.extend([(c, true), (a, value)]),
+            (OpKind::Scalar(ScalarOp::Select), &[c, a, b], _) if is_opposite(a) => pending.extend([(c, false), (b, value)]),
+            _ => {}
+        }
+    }
+    holding
+}
+
+struct Evidence<'f> {
+    func: &'f Function,
+    integers: Integers,
+    looped: WhileLoop,
+    holding: FxHashSet<(Value, bool)>,
+}
+
+impl Evidence<'_> {
+    /// The values that the carried value can have at the top of the loop.
+    fn range(&mut self, slot: usize, counters: bool) -> Option<Range> {
+        let (func, looped) = (self.func, self.looped);
+        let carried = looped.carried(func)[slot];
+        let width = func.ty(carried).width().filter(|&width| func.ty(carried).is_integer() && (2..=64).contains(&width))?;
+        let step = stepping(func, &mut self.integers, carried).filter(|found| found.3 >= width).map(|found| found.2);
+        if step.is_some() != counters {
+            return None;
+        }
+        let whole = Range::signed(width);
+        // What some facts leave of `carried + shift`. They hold modulo its width, so one that wraps says nothing.
+        let solve = |facts: &[Range], shift: i128| {
+            let shifted = facts.iter().map(|fact| fact.plus(Range::point(shift))).filter(|fact| fact.is_within(whole));
+            shifted.fold(whole, |all, fact| all.intersection(fact).unwrap_or(all))
+        };
+        let mut going_on = self.accesses(carried, func.ops(looped.before).chain(func.ops(looped.after)), true);
+        going_on.extend(self.comparisons(carried));
+        let behind = std::iter::successors(func.next_op(looped.op), |&op| func.next_op(op)).take(LOOK_AHEAD);
+        let leaving = self.accesses(carried, func.ops(looped.before).chain(behind), false);
+        let by_uses = solve(&going_on, 0).hull(solve(&leaving, 0));
+        let Some(step) = step else { return Some(by_uses) };
+
+        // A counter that never wraps stays on one side of its start.
+        let initial = self.integers.range(func, func.operands(looped.op)[slot]);
+        let mut by_steps = initial.hull(solve(&going_on, step));
+        if step > 0 && whole.contains(by_steps.max + step) {
+            by_steps.min = initial.min;
+        } else if step < 0 && whole.contains(by_steps.min + step) {
+            by_steps.max = initial.max;
+        }
+        by_uses.intersection(by_steps)
+    }
+
+    /// Ranges of `carried` from the accesses among `ops` that are sure to happen.
+    fn accesses(&mut self, carried: Value, ops: impl Iterator<Item = Op>, going_on: bool) -> Vec<Range> {
+        let func = self.func;
+        let mut facts = Vec::new();
+        for access in ops.filter_map(|op| func.access(op)) {
+            let holds = |(bit, negated): (Value, bool)| going_on && self.holding.contains(&(bit, !negated));
+            if access.condition.is_none_or(|condition| holds(strip_not(func, condition)))
+                && let Some(words) = func.ty(access.memref).as_memref().and_then(|ty| ty.element_count())
+                && let Some(offset) = self.offset(access.indices[0], carried)
+            {
+                facts.push(Range::new(-offset, i128::from(words.max(1)) - 1 - offset));
+            }
+        }
+        facts
+    }
+
+    /// Ranges of `carried` from the comparisons that hold where the loop goes on.
+    fn comparisons(&mut self, carried: Value) -> Vec<Range> {
+        let func = self.func;
+        let mut facts = Vec::new();
+        for op in func.ops(self.looped.before) {
+            let (&OpKind::Scalar(ScalarOp::CmpI(predicate)), &[left, right]) = (func.kind(op), func.operands(op)) else {
+                continue;
+            };
+            let Some(value) = [true, false].into_iter().find(|&value| self.holding.contains(&(func.result(op), value)))
+            else {
+                continue;
+            };
+            let predicate = if value { predicate } else { predicate.negated() };
+            for (predicate, tested, bound) in [(predicate, left, right), (predicate.swapped(), right, left)] {
+                let Some(offset) = self.offset(tested, carried) else { continue };
+                let (mut possible, bound) = (self.integers.range(func, tested), self.integers.range(func, bound));
+                // Below a bound that is not negative, a value is the same whether it is read as signed or not.
+                let natural = bound.min >= 0 && matches!(predicate, IntPredicate::Ult | IntPredicate::Ule);
+                possible.min = if natural { possible.min.max(0) } else { possible.min };
+                let fact = accepted_gaps(predicate, natural).and_then(|gaps| possible.intersection(bound.plus(gaps)));
+                facts.extend(fact.map(|fact| fact.minus(Range::point(offset))));
+            }
+        }
+        facts
+    }
+
+    /// `value - carried`, modulo the width of `carried`, where that is a constant.
+    fn offset(&mut self, value: Value, carried: Value) -> Option<i128> {
+        let (func, looped) = (self.func, self.looped);
+        let form = self.integers.congruent(func, value);
+        let width = func.ty(carried).width()?;
+        let [(atom, 1)] = form.linear.terms[..] else { return None };
+        let inherited = match func.definition(atom) {
+            _ if form.bits < width => return None,
+            _ if atom == carried => 0,
+            Definition::Argument(block, slot) if block == looped.after => self.offset(looped.forwarded(func)[slot as usize], carried)?,
+            Definition::Result(op, slot) if op == looped.op => self.offset(looped.forwarded(func)[slot as usize], carried)?,
+            _ => return None,
+        };
+        Some(inherited + form.linear.constant)
+    }
+}

@@ -1,0 +1,83 @@
+//! Chooses whether and how to flatten a loop with the nest inside it, by trying each way on a copy.
+
+use rustc_hash::FxHashSet;
+use sluice_ir::{Builder, Cloner, Function, Op, OpKind, Position};
+
+use super::estimate::{depth, interval, is_iterative};
+use super::flatten::{Flattened, Prologue, flatten};
+use super::nest::Nest;
+use super::prefetch::prefetch;
+use super::rotate::{Counter, Rotated, rotate};
+
+/// A nest of more ops than this is not flattened.
+const MOST_OPS: usize = 4096;
+/// The share of a nest's cycles that a way must save to pay for its multiplexers.
+const LEAST_GAIN: f64 = 0.02;
+
+/// A way to flatten.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Plan {
+    prologue: Prologue,
+    prefetch: bool,
+}
+
+/// The smallest first.
+const PLANS: [Plan; 3] = [
+    Plan { prologue: Prologue::Merged, prefetch: false },
+    Plan { prologue: Prologue::Separate, prefetch: false },
+    Plan { prologue: Prologue::Merged, prefetch: true },
+];
+
+impl Plan {
+    /// The best way for the loop `op`, if any saves cycles. `counter` is the loop's, if its loads may be prefetched.
+    pub fn choose(func: &mut Function, op: Op, counter: Option<Counter>, nest: &Nest) -> Option<Self> {
+        let (all, inner) = (func.nested_ops(op), nest.looped);
+        let body: Vec<Op> = func.ops(inner.body).collect();
+        let position = all.iter().position(|&other| other == inner.op)?;
+        let (prologue, epilogue) = (&all[..position], &all[position + 1 + body.len()..]);
+        if all.len() > MOST_OPS || prologue.iter().chain(epilogue).any(|&op| is_iterative(func, op)) {
+            return None;
+        }
+        let runs = nest.expected_runs.max(1.0);
+        let later_runs = (runs - 1.0) * interval(func, inner, &nest.rare);
+        let around = depth(func, prologue) + depth(func, epilogue).max(1.0);
+        let mut best = (around + depth(func, &body).max(1.0) + later_runs, None);
+        for plan in PLANS {
+            // No way does better than one cycle more than the runs that the nest has anyway.
+            if best.0 * (1.0 - LEAST_GAIN) <= later_runs + 1.0 {
+                break;
+            }
+            let cycles = plan.try_out(func, op, counter, nest, position);
+            if let Some(cycles) = cycles.filter(|&cycles| cycles < best.0 * (1.0 - LEAST_GAIN)) {
+                best = (cycles, Some(plan));
+            }
+        }
+        best.1
+    }
+
+    /// Flattens the loop `op` into `inner`. `None` if there is nothing to prefetch for a plan that would.
+    pub fn apply(self, func: &mut Function, op: Op, counter: Option<Counter>, inner: Rotated) -> Option<Flattened> {
+        let outer = rotate(func, op);
+        (!self.prefetch || prefetch(func, outer, &counter?, inner)).then(|| flatten(func, outer, inner, self.prologue))
+    }
+
+    /// The cycles of a row. `position` is that of the nest among the ops inside `op`.
+    fn try_out(self, func: &mut Function, op: Op, counter: Option<Counter>, nest: &Nest, position: usize) -> Option<f64> {
+        let b = &mut Builder::before(func, op);
+        let scratch = b.op(OpKind::ExecuteRegion, &[], &[]);
+        let block = b.region(scratch, &[]);
+        let mut cloner = Cloner::default();
+        let copy = cloner.clone_op(func, op, Position::End(block));
+        let inner = Rotated::of(func, func.nested_ops(copy)[position]).expect("the copy has the same ops");
+        let counter = counter.map(|counter| Counter { index: cloner.get(counter.index), ..counter });
+        let cycles = self.apply(func, copy, counter, inner).map(|flattened| {
+            let mut rare: FxHashSet<_> = nest.rare.iter().map(|&select| cloner.get(select)).collect();
+            let at_row_end = interval(func, inner, &rare);
+            rare.extend(flattened.rare);
+            let other_runs = nest.expected_runs.max(1.0) - f64::from(self.prologue == Prologue::Merged);
+            at_row_end + other_runs * interval(func, inner, &rare)
+        });
+        func.erase_op(scratch);
+        cycles
+    }
+}
