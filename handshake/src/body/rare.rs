@@ -4,7 +4,7 @@
 //! After: `update(fast)` and `late_update(slow, c)`, where it waits only if `c` held.
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sluice_logic::{Logic, Prim, Word};
 
 use super::{Body, Builder, Renaming};
@@ -30,7 +30,8 @@ pub(crate) fn split_rare_paths(body: &Body, interval: u32, budget: Delay) -> Opt
     }
     let limit = budget * Delay::from(interval) - 2 * crate::cost::LUT;
     let mut trees = FxHashMap::default();
-    for (_, update) in body.carried() {
+    let queued = queued(body);
+    for (_, update) in body.carried().into_iter().filter(|(carried, _)| !queued.contains(carried)) {
         let is_slow =
             |id: StepId| recurrences[id] == recurrences[update] && delays[id].is_some_and(|delay| delay > limit);
         let tree = Tree::of(body, body.steps[update].operands[0], &is_slow, MUX_DEPTH);
@@ -50,6 +51,23 @@ pub(crate) fn split_rare_paths(body: &Body, interval: u32, budget: Delay) -> Opt
             Some(builder.copy(body, id, &operands))
         })
     })
+}
+
+/// The carried values that only wait for their turn to become another one. They have an iteration more to arrive in.
+fn queued(body: &Body) -> FxHashSet<StepId> {
+    let pairs = body.carried();
+    let choices = pairs.iter().map(|&(carried, update)| (body.steps[update].operands[0], carried));
+    let choices: FxHashMap<StepId, StepId> = choices.filter(|&(next, _)| body.prim(next) == Some(&Prim::Mux)).collect();
+    let (mut handed_on, mut computed_with) = (FxHashSet::default(), FxHashSet::default());
+    for (id, step) in &body.steps {
+        for (position, &operand) in step.operands.iter().enumerate() {
+            match choices.get(&id).filter(|_| position > 0) {
+                Some(&carried) => handed_on.extend((operand != carried).then_some(operand)),
+                None => _ = computed_with.insert(operand),
+            }
+        }
+    }
+    &handed_on - &computed_with
 }
 
 /// A next value as a choice among fast and slow ones, by fast conditions.

@@ -110,6 +110,7 @@ fn rewrite(func: &mut Function, op: Op, (sum, shift): (Value, u32), rest: &Linea
     let wide = b.resize(sum, Type::Index, false);
     let (scaled, rest) = (with_constant(b, ScalarOp::ShLI, wide, shift.into()), materialize(b, rest));
     let address = b.binary(ScalarOp::AddI, scaled, rest);
-    let address = with_constant(b, ScalarOp::AndI, address, (1 << bits) - 1);
+    let low = b.resize(address, Type::Int(bits), false);
+    let address = b.resize(low, Type::Index, false);
     func.set_operand(op, func.operands(op).len() - 1, address);
 }

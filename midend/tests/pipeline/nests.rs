@@ -122,6 +122,65 @@ fn rows_with_loaded_bounds_flatten_empty_ones_included() {
     assert_eq!((levels(&compiled), trace.entries), (vec![2], 3));
 }
 
+/// For each leaf from `%from` to `%n`, sums the values on its way to the root of a heap.
+const PATHS: &str = "func.func @f(%starts: memref<6xi8>, %values: memref<8xi8>, %from: index, %n: index) -> i8 {
+      %zero = arith.constant 0 : i8
+      %one = arith.constant 1 : i8
+      %c1 = arith.constant 1 : index
+      %total = scf.for %i = %from to %n step %c1 iter_args(%before = %zero) -> i8 {
+        %start = memref.load %starts[%i] : memref<6xi8>
+        %row:2 = scf.while (%p = %start, %acc = %before) : (i8, i8) -> (i8, i8) {
+          %at = arith.index_cast %p : i8 to index
+          %x = memref.load %values[%at] : memref<8xi8>
+          %more = arith.cmpi ne, %p, %zero : i8
+          %sum = arith.addi %acc, %x : i8
+          %half = arith.shrui %p, %one : i8
+          scf.condition(%more) %half, %sum : i8, i8
+        } do {
+        ^bb0(%q: i8, %sum: i8):
+          scf.yield %q, %sum : i8, i8
+        }
+        scf.yield %row#1 : i8
+      }
+      return %total : i8
+    }";
+
+#[test]
+fn a_word_that_steers_a_row_is_read_ahead_but_never_past_the_end() {
+    let compiled = Compiled::new(PATHS, &Options::default());
+    for (from, n) in [(0, 6), (5, 6), (4, 6), (3, 3)] {
+        let [starts, values] = [&[7, 0, 3, 1, 0, 6][..], &[1, 2, 3, 4, 5, 6, 7, 8]].map(|words| Data::ints(8, words));
+        let trace = compiled.check_on(&[starts, values, Data::int(64, from), Data::int(64, n)]).unwrap();
+        assert!(from > 0 || trace.runs <= 14 + 4, "{trace:?}");
+    }
+}
+
+#[test]
+fn a_search_takes_two_words_a_run_with_a_narrow_counter() {
+    let compiled = Compiled::new(
+        "func.func @f(%text: memref<20xi8>, %from: i32) -> i32 {
+          %zero = arith.constant 0 : i8
+          %one = arith.constant 1 : i32
+          cf.br ^look(%from : i32)
+        ^look(%i: i32):
+          %at = arith.index_cast %i : i32 to index
+          %char = memref.load %text[%at] : memref<20xi8>
+          %end = arith.cmpi eq, %char, %zero : i8
+          %next = arith.addi %i, %one : i32
+          cf.cond_br %end, ^found, ^look(%next : i32)
+        ^found:
+          return %i : i32
+        }",
+        &Options::default(),
+    );
+    assert!(compiled.lowered.module.to_string().contains("i32 to i5"));
+    let text = Data::ints(8, &Vec::from_iter((0..20).rev()));
+    for from in [0, 1, 18, 19] {
+        let trace = compiled.check_on(&[text.clone(), Data::int(32, from)]).unwrap();
+        assert_eq!(trace.runs - 2, (20 - from as u64).div_ceil(2));
+    }
+}
+
 #[test]
 fn a_division_for_each_row_stays_out_of_the_pipeline() {
     let compiled = shaped(

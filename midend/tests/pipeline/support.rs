@@ -45,7 +45,7 @@ impl Compiled {
 
     /// Checks one call, unless the source stops on it or runs very long.
     pub fn check_on(&self, arguments: &[Data]) -> Option<Trace> {
-        let mut interpreter = Interpreter::new(&self.source).with_step_limit(1000);
+        let mut interpreter = Interpreter::new(&self.source).with_step_limit(600);
         Some(self.compare(arguments, &interpreter.call(&self.lowered.interface.name, arguments).ok()?))
     }
 
