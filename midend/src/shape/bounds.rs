@@ -54,7 +54,8 @@ fn implied(func: &Function, looped: WhileLoop) -> FxHashSet<(Value, bool)> {
     while let Some((bit, value)) = pending.pop() {
         let (bit, negated) = strip_not(func, bit);
         let value = value != negated;
-        let Some(op) = func.defining_op(bit).filter(|&op| holding.insert((bit, value)) && func.block_of(op) == looped.before)
+        let Some(op) =
+            func.defining_op(bit).filter(|&op| holding.insert((bit, value)) && func.block_of(op) == looped.before)
         else {
             continue;
         };
@@ -63,8 +64,12 @@ fn implied(func: &Function, looped: WhileLoop) -> FxHashSet<(Value, bool)> {
             (OpKind::Scalar(ScalarOp::AndI), &[a, b], true) | (OpKind::Scalar(ScalarOp::OrI), &[a, b], false) => {
                 pending.extend([(a, value), (b, value)]);
             }
-            (OpKind::Scalar(ScalarOp::Select), &[c, a, b], _) if is_opposite(b) => pending.extend([(c, true), (a, value)]),
-            (OpKind::Scalar(ScalarOp::Select), &[c, a, b], _) if is_opposite(a) => pending.extend([(c, false), (b, value)]),
+            (OpKind::Scalar(ScalarOp::Select), &[c, a, b], _) if is_opposite(b) => {
+                pending.extend([(c, true), (a, value)])
+            }
+            (OpKind::Scalar(ScalarOp::Select), &[c, a, b], _) if is_opposite(a) => {
+                pending.extend([(c, false), (b, value)])
+            }
             _ => {}
         }
     }
@@ -83,7 +88,8 @@ impl Evidence<'_> {
     fn range(&mut self, slot: usize, counters: bool) -> Option<Range> {
         let (func, looped) = (self.func, self.looped);
         let carried = looped.carried(func)[slot];
-        let width = func.ty(carried).width().filter(|&width| func.ty(carried).is_integer() && (2..=64).contains(&width))?;
+        let width =
+            func.ty(carried).width().filter(|&width| func.ty(carried).is_integer() && (2..=64).contains(&width))?;
         let step = stepping(func, &mut self.integers, carried).filter(|found| found.3 >= width).map(|found| found.2);
         if step.is_some() != counters {
             return None;
@@ -133,7 +139,8 @@ impl Evidence<'_> {
         let func = self.func;
         let mut facts = Vec::new();
         for op in func.ops(self.looped.before) {
-            let (&OpKind::Scalar(ScalarOp::CmpI(predicate)), &[left, right]) = (func.kind(op), func.operands(op)) else {
+            let (&OpKind::Scalar(ScalarOp::CmpI(predicate)), &[left, right]) = (func.kind(op), func.operands(op))
+            else {
                 continue;
             };
             let Some(value) = [true, false].into_iter().find(|&value| self.holding.contains(&(func.result(op), value)))
@@ -163,8 +170,12 @@ impl Evidence<'_> {
         let inherited = match func.definition(atom) {
             _ if form.bits < width => return None,
             _ if atom == carried => 0,
-            Definition::Argument(block, slot) if block == looped.after => self.offset(looped.forwarded(func)[slot as usize], carried)?,
-            Definition::Result(op, slot) if op == looped.op => self.offset(looped.forwarded(func)[slot as usize], carried)?,
+            Definition::Argument(block, slot) if block == looped.after => {
+                self.offset(looped.forwarded(func)[slot as usize], carried)?
+            }
+            Definition::Result(op, slot) if op == looped.op => {
+                self.offset(looped.forwarded(func)[slot as usize], carried)?
+            }
             _ => return None,
         };
         Some(inherited + form.linear.constant)

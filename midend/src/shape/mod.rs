@@ -25,8 +25,8 @@ use sluice_ir::{Block, Facts, Function, LoopFacts, Op, Region};
 pub(crate) use bounds::narrow_while_states;
 pub(crate) use branches::convert_branches;
 use distances::Distances;
-use plan::Plan;
 use nest::{Level, Nest};
+use plan::Plan;
 pub(crate) use predicate::{if_convert_op, predicate};
 use rotate::{Counter, Rotated, rotate, rotate_for};
 pub(crate) use tighten::{localize_cheap_ops, tighten_cfg};
@@ -159,4 +159,3 @@ impl Shapes {
         facts
     }
 }
-

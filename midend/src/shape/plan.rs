@@ -42,10 +42,16 @@ impl Plan {
         let later_runs = (runs - 1.0) * interval(func, inner, &nest.rare);
         let around = depth(func, prologue) + depth(func, epilogue).max(1.0);
         let mut best = (around + depth(func, &body).max(1.0) + later_runs, None);
+        // Around a fixed number of runs, a little arithmetic changes no recurrence, and needs no trial.
+        let is_light = |&op: &Op| func.regions(op).is_empty() && func.access(op).is_none();
+        let is_perfect = nest.runs().is_some() && around <= 2.0 && prologue.iter().chain(epilogue).all(is_light);
         for plan in PLANS {
             // No way does better than one cycle more than the runs that the nest has anyway.
             if best.0 * (1.0 - LEAST_GAIN) <= later_runs + 1.0 {
                 break;
+            }
+            if is_perfect && counter.is_some() {
+                return Some(plan);
             }
             let cycles = plan.try_out(func, op, counter, nest, position);
             if let Some(cycles) = cycles.filter(|&cycles| cycles < best.0 * (1.0 - LEAST_GAIN)) {
@@ -62,7 +68,14 @@ impl Plan {
     }
 
     /// The cycles of a row. `position` is that of the nest among the ops inside `op`.
-    fn try_out(self, func: &mut Function, op: Op, counter: Option<Counter>, nest: &Nest, position: usize) -> Option<f64> {
+    fn try_out(
+        self,
+        func: &mut Function,
+        op: Op,
+        counter: Option<Counter>,
+        nest: &Nest,
+        position: usize,
+    ) -> Option<f64> {
         let b = &mut Builder::before(func, op);
         let scratch = b.op(OpKind::ExecuteRegion, &[], &[]);
         let block = b.region(scratch, &[]);

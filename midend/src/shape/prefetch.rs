@@ -26,7 +26,11 @@ pub(super) fn prefetch(func: &mut Function, outer: Rotated, counter: &Counter, i
         let (OpKind::Load, &[memref, address]) = (func.kind(op), func.operands(op)) else { continue };
         let form = integers.congruent(func, address);
         let is_known = |atom| atom == counter.index || !func.is_inside(func.defining_block(atom), outer.op);
-        if written.contains(&memref) || func.traits(memref).volatile || form.bits < 32 || !form.linear.atoms().all(is_known) {
+        if written.contains(&memref)
+            || func.traits(memref).volatile
+            || form.bits < 32
+            || !form.linear.atoms().all(is_known)
+        {
             continue;
         }
         let (word, [lower, upper]) = (func.result(op), counter.bounds);

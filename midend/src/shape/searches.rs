@@ -21,7 +21,11 @@ pub(super) fn unroll_search(func: &mut Function, looped: Rotated) -> bool {
         None => latency(func, op) < 1.0,
     };
     let twice = [&body[..], &body].concat();
-    if body.len() > MOST_OPS || !body.iter().all(is_cheap) || ports(func, &twice) != 1.0 || depth(func, &body) > MOST_DEPTH {
+    if body.len() > MOST_OPS
+        || !body.iter().all(is_cheap)
+        || ports(func, &twice) != 1.0
+        || depth(func, &body) > MOST_DEPTH
+    {
         return false;
     }
     let carried = func.arguments(looped.body).to_vec();

@@ -52,8 +52,7 @@ fn every_spelling_keeps_its_iterations() {
         for (predicate, sign) in [("slt", 1), ("ule", 1), ("ne", 1), ("ne", -1), ("sge", -1), ("ugt", -1)] {
             for (step, extension) in [(1, None), (2, None), (3, None), (1, Some("extsi")), (2, Some("extui"))] {
                 let compiled = Compiled::new(&kernel(at_top, predicate, sign * step, extension), &Options::default());
-                for (start, bound) in [-8, 0, 7].into_iter().flat_map(|start| [-8, -1, 6, 7].map(|n| (start, n)))
-                {
+                for (start, bound) in [-8, 0, 7].into_iter().flat_map(|start| [-8, -1, 6, 7].map(|n| (start, n))) {
                     let bound = Data::int(if extension.is_some() { 6 } else { 4 }, bound);
                     compiled.check_on(&[hash.clone(), Data::int(4, start), bound]);
                 }
