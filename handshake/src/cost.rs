@@ -15,8 +15,10 @@ pub(crate) const LUT: Delay = 650;
 pub(crate) const RAM_OUTPUT: Delay = 4000;
 /// How much earlier than a register a RAM needs its address and data.
 pub(crate) const RAM_INPUT: Delay = 700;
-/// When the module's scalar arguments are taken to arrive, and those of a shared operator do.
+/// When the module's scalar arguments are taken to arrive.
 pub(crate) const PORT_INPUT: Delay = 1000;
+/// When the operands of a shared operator have passed its multiplexers.
+pub(crate) const SHARED_INPUT: Delay = 1600;
 /// From a unit's decision to the enables of the next unit's registers.
 pub(crate) const DECISION: Delay = 1800;
 const DSP: Delay = 4500;
@@ -46,7 +48,7 @@ fn levels(bits: u32) -> Delay {
 }
 
 fn carry_chain(width: u32) -> Delay {
-    if width <= 2 { LUT } else { 1150 + 26 * Delay::from(width) }
+    if width <= 2 { LUT } else { 1300 + 20 * Delay::from(width) }
 }
 
 /// The bits that vary among all operands.
@@ -62,6 +64,8 @@ pub(crate) fn delay(prim: &Prim, operands: &[Operand], width: u32) -> Delay {
         // Neighbouring gates share a LUT.
         Prim::And | Prim::Or | Prim::Xor if has_constant => LUT / 8,
         Prim::And | Prim::Or | Prim::Xor => LUT * 5 / 8,
+        // Each bit is the select, its inverse or a constant.
+        Prim::Mux if varying_bits(operands) == 1 => 0,
         Prim::Mux if has_constant => LUT * 5 / 8,
         Prim::Mux => LUT,
         Prim::Add | Prim::Sub => carry_chain(width),

@@ -139,6 +139,8 @@ pub struct Interlock {
     pub writer: StepId,
     /// The slots in which an earlier iteration can be in the way.
     pub watched: Vec<u32>,
+    /// The addresses are compared a slot earlier, and the outcome travels on with the writer.
+    pub ahead: bool,
 }
 
 /// Why a loop does not run faster.

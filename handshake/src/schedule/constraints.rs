@@ -57,11 +57,8 @@ impl<'a> Constraints<'a> {
             // The initial value of a carried signal is taken when the loop starts.
             let timed = if matches!(step.operation, Operation::Update(_)) { 1 } else { step.operands.len() };
             for (position, &operand) in step.operands[..timed].iter().enumerate() {
-                let operand_step = &body.steps[operand];
-                let steers = position == 0 && body.prim(id) == Some(&Prim::Mux)
-                    || operand_step.operation == Operation::Prim(Prim::SignExtend)
-                        && body.steps[operand_step.operands[0]].width == 1;
-                constraints.require(operand, id, Gap::Time(if steers { cost::fan_out(step.width.max(1)) } else { 0 }));
+                let steers = position == 0 && body.prim(id) == Some(&Prim::Mux) && constraints.timings[id].delay > 0;
+                constraints.require(operand, id, Gap::Time(if steers { cost::fan_out(step.width) } else { 0 }));
             }
         }
         constraints
@@ -74,9 +71,8 @@ impl<'a> Constraints<'a> {
                 let ports = self.target.memories[*memory].traits.ports;
                 cost::RAM_INPUT + cost::port_mux(self.target.accesses[*memory].div_ceil(ports.into()))
             }
-            Operation::Input(_) if matches!(place, Place::Shared | Place::Block { starts_call: true, .. }) => {
-                cost::PORT_INPUT
-            }
+            Operation::Input(_) if place == Place::Shared => cost::SHARED_INPUT,
+            Operation::Input(_) if matches!(place, Place::Block { starts_call: true, .. }) => cost::PORT_INPUT,
             // The operator's first stage fills the cycle.
             Operation::Call(_) => self.target.budget,
             Operation::Update(_)

@@ -100,10 +100,7 @@ fn schedule_at(target: &Target, body: &Body, signals: &mut Signals, interval: u3
     };
     let unchecked = Means { bypass: !relays(body).is_empty(), interlocks: false };
     let checked = Means { interlocks: true, ..unchecked };
-    let can_stall = !body.has(|operation| operation.callee().is_some());
-    let with = |body: &Body, means: Means| {
-        (can_stall || !means.interlocks).then(|| attempt(target, body, interval, means).ok())?
-    };
+    let with = |body: &Body, means| attempt(target, body, interval, means).ok();
     let dependences = dependences(target, body, true);
     let forwardable = if target.prefer_area { &[] } else { &dependences[..] };
     None.or_else(|| unchecked.bypass.then(|| with(body, unchecked))?)
@@ -170,7 +167,12 @@ fn attempt(target: &Target, body: &Body, interval: u32, means: Means) -> Result<
     }
     let interlocks = problem.interlocks(&slots);
     let compared = interlocks.iter().filter(|interlock| body.steps[interlock.reader].operation.memory().is_some());
-    if compared.map(|interlock| interlock.watched.len()).sum::<usize>() > MOST_COMPARATORS {
+    let too_many = compared.map(|interlock| interlock.watched.len()).sum::<usize>() > MOST_COMPARATORS;
+    // A shared operator cannot stall, so its callers must be past every check.
+    let last_check = interlocks.iter().map(|interlock| interlock.slot).max();
+    let freezes_call =
+        body.steps.iter().any(|(id, step)| step.operation.callee().is_some() && Some(slots[id]) <= last_check);
+    if too_many || freezes_call {
         return Err(explain(body, &[interlocks[0].reader, interlocks[0].writer]));
     }
     let covered = body.accesses.iter().filter(|(_, access)| access.covered > 0);
@@ -269,14 +271,17 @@ impl<'a> LoopProblem<'a> {
                 self.constraints.keep_order(&dependence);
                 continue;
             }
-            // The comparators start from registers, since the stall has far to go in the same cycle.
+            // The comparators start from registers, and at full rate a slot ahead, since the stall has far to go.
+            let lead = i64::from(self.interval == 1);
             let early_condition = store.condition().filter(|&condition| !waits[condition]);
-            for operand in std::iter::once(store.operands[0]).chain(early_condition) {
-                self.constraints.require_registered(operand, dependence.later, dependence.distance);
+            let stored =
+                std::iter::once(store.operands[0]).chain(early_condition).map(|operand| (operand, dependence.distance));
+            for (operand, distance) in stored.chain(load.operands.iter().map(|&operand| (operand, 0))) {
+                let slots =
+                    self.constraints.timings[operand].latency + 1 + lead - self.constraints.slots_between(distance);
+                self.constraints.require(operand, dependence.later, Gap::Slots(slots));
             }
-            for &operand in &load.operands {
-                self.constraints.require_registered(operand, dependence.later, 0);
-            }
+            self.constraints.timings[dependence.later].not_before = lead * self.constraints.target.budget;
             self.checked.push(dependence);
         }
     }
@@ -288,7 +293,8 @@ impl<'a> LoopProblem<'a> {
             self.late.iter().map(|&[carried, update, late]| (slots[update] + 1 - self.interval, carried, late, 1));
         let interlock = |(slot, reader, writer, distance): (u32, StepId, StepId, u32)| {
             let watched = (slot + distance * self.interval..=slots[writer]).step_by(self.interval as usize).collect();
-            Interlock { slot, reader, writer, watched }
+            let ahead = self.interval == 1 && self.body.steps[reader].operation.memory().is_some();
+            Interlock { slot, reader, writer, watched, ahead }
         };
         loads.chain(carried).map(interlock).filter(|interlock| !interlock.watched.is_empty()).collect()
     }

@@ -222,15 +222,28 @@ impl Builder<'_> {
         let (n, steps) = (self.n, &stages.datapath.steps);
         let (reader, writer) = (&steps[interlock.reader], &steps[interlock.writer]);
         let is_known = |id: &StepId, slot| steps[*id].result_slot() < slot || steps[*id].operation.is_timeless();
+        let Control { valid, frozen, .. } = &stages.control;
+        let (valid, frozen, lead) = (valid.clone(), frozen.clone(), u32::from(interlock.ahead));
+        let mut behind = n.flag(false);
         let hazard = |&slot: &u32| {
-            let mut terms = vec![stages.control.valid[slot as usize]];
-            terms.extend(writer.condition().filter(|id| is_known(id, slot)).map(|id| stages.at(self, id, slot)));
-            terms.extend(reader.condition().map(|id| stages.at(self, id, interlock.slot)));
+            let (read_slot, write_slot) = (interlock.slot - lead, slot - lead);
+            let mut terms = Vec::from_iter(
+                writer.condition().filter(|id| is_known(id, write_slot)).map(|id| stages.at(self, id, write_slot)),
+            );
+            terms.extend(reader.condition().map(|id| stages.at(self, id, read_slot)));
             if let Some(&address) = reader.operands.first() {
-                terms
-                    .push(n.equal(stages.at(self, address, interlock.slot), stages.at(self, writer.operands[0], slot)));
+                terms.push(
+                    n.equal(stages.at(self, address, read_slot), stages.at(self, writer.operands[0], write_slot)),
+                );
             }
-            n.all(terms)
+            let mut meets = n.all(terms);
+            if interlock.ahead {
+                // While the reader waits, each writer takes its outcome along to the next slot.
+                meets =
+                    n.delay(n.mux(frozen[interlock.slot as usize], behind, meets), n.not(frozen[slot as usize]), None);
+                behind = n.name(meets, "collides");
+            }
+            n.and(valid[slot as usize], meets)
         };
         interlock.watched.iter().map(hazard).collect()
     }
