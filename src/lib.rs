@@ -2,6 +2,7 @@
 //!
 //! [`compile`] does it all at once. [`Kernel`] has the stages one by one, and the interpreter; a [`Session`] simulates
 //! the circuit and compares it with its source. [`data`] reads and writes the files that hold arguments and results.
+//! A [`summary`] says what was built, and a [`report`] where the cycles of a call go.
 //!
 //! ```
 //! use sluice_hls::ir::interpret::Data;
@@ -32,10 +33,12 @@ mod config;
 pub mod data;
 mod error;
 mod kernel;
+pub mod report;
 mod session;
 mod signature;
 mod source;
 mod suggest;
+pub mod summary;
 
 pub use circuit::{Compiled, compile};
 pub use config::Config;

@@ -4,7 +4,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use sluice_hls::{Error, Result};
+use sluice_hls::summary::Summary;
+use sluice_hls::{Compiled, Error, Kernel, Result};
 
 use super::common::CircuitFlags;
 use super::files::{self, Output};
@@ -34,6 +35,12 @@ pub struct Compile {
     /// Write the wrapper's C header here [default: the output file, with `.h`]
     #[arg(long, value_name = "FILE", requires = "wrapper")]
     header: Option<PathBuf>,
+    /// Do not print the summary of loops, memories and area on standard error
+    #[arg(short, long)]
+    quiet: bool,
+    /// Print the summary as JSON on standard output; the circuit then goes only where `--output` says
+    #[arg(long, conflicts_with = "emit")]
+    json: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -56,23 +63,40 @@ enum Wrapper {
 
 impl Compile {
     pub fn execute(self) -> Result<()> {
-        let (kernel, timings) = (self.circuit.load()?, self.circuit.timings());
+        let kernel = self.circuit.load()?;
         let text = match self.emit {
             Stage::Ssa => kernel.lower()?.module.to_string(),
             Stage::Handshake => kernel.graph(&kernel.lower()?)?.to_string(),
             Stage::Dot => kernel.graph(&kernel.lower()?)?.dot(),
-            Stage::Sv => {
-                let compiled = self.circuit.compile(&kernel)?;
-                match self.wrapper {
-                    None => timings.time("print", || compiled.systemverilog()),
-                    Some(Wrapper::Axi) => {
-                        let wrapped = compiled.design.with_axi_wrapper().map_err(|why| kernel.source.error(why))?;
-                        return self.write_with_header(&wrapped.circuit.to_systemverilog(), &wrapped.header);
-                    }
-                }
-            }
+            Stage::Sv => return self.compile_and_summarize(&kernel),
         };
         files::write(self.output.as_deref(), text)
+    }
+
+    fn compile_and_summarize(&self, kernel: &Kernel) -> Result<()> {
+        let compiled = self.circuit.compile(kernel)?;
+        if !self.json || self.output.is_some() {
+            self.write_circuit(kernel, &compiled)?;
+        }
+        let summary = || self.circuit.timings().time("summarise", || Summary::new(kernel, &compiled));
+        if self.json {
+            files::write(None, summary().json())?;
+        } else if !self.quiet {
+            files::note(summary());
+        }
+        Ok(())
+    }
+
+    fn write_circuit(&self, kernel: &Kernel, compiled: &Compiled) -> Result<()> {
+        match self.wrapper {
+            None => {
+                files::write(self.output.as_deref(), self.circuit.timings().time("print", || compiled.systemverilog()))
+            }
+            Some(Wrapper::Axi) => {
+                let wrapped = compiled.design.with_axi_wrapper().map_err(|why| kernel.source.error(why))?;
+                self.write_with_header(&wrapped.circuit.to_systemverilog(), &wrapped.header)
+            }
+        }
     }
 
     /// The header is staged first and put in place last, so that a failure leaves the old pair.

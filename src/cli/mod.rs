@@ -6,6 +6,7 @@ mod files;
 mod interrupt;
 mod opt;
 mod progress;
+mod report;
 mod run;
 mod sim;
 mod simulation;
@@ -36,6 +37,7 @@ enum Command {
     Compile(compile::Compile),
     Run(run::Run),
     Sim(sim::Sim),
+    Report(report::WriteReport),
     Opt(opt::Opt),
     /// Print the JSON Schema of the configuration file
     Schema,
@@ -62,6 +64,7 @@ impl Command {
             Self::Compile(compile) => compile.execute(),
             Self::Run(run) => run.execute(),
             Self::Sim(sim) => sim.execute(),
+            Self::Report(report) => report.execute(),
             Self::Opt(opt) => opt.execute(),
             Self::Schema => files::write(None, Config::schema()),
             Self::Completions { shell } => {

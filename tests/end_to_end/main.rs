@@ -11,5 +11,6 @@ mod floats;
 mod graphs;
 mod interpreter;
 mod limits;
+mod report;
 mod streams;
 mod support;

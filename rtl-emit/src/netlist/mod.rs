@@ -70,7 +70,7 @@ pub struct Probe {
 }
 
 /// Something besides a channel whose two signals the simulator can watch. It is no part of the SystemVerilog.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tap {
     /// Whether a run is in this slot of a pipeline, and whether it moves on.
     Slot(UnitId, u32),

@@ -1,0 +1,128 @@
+//! The memories of a circuit as the source knows them: the banks of one are counted together.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use sluice_handshake::{Graph, MemoryId, Operation, Storage};
+
+/// One memory of the source.
+#[derive(Clone, Debug, Serialize)]
+pub struct MemorySummary {
+    /// As the configuration spells it.
+    pub name: String,
+    /// Whether it is outside the module, behind its ports.
+    pub external: bool,
+    /// Of all banks; `None` where the leading extent is `?`.
+    pub words: Option<u64>,
+    /// The bits of a word.
+    pub width: u32,
+    pub banks: u32,
+    /// Of each bank.
+    pub ports: u8,
+    /// What keeps its accesses in order.
+    pub ordering: Ordering,
+    /// Its banks in the graph.
+    #[serde(skip)]
+    pub(crate) rams: Vec<MemoryId>,
+}
+
+/// How the accesses to a memory are kept in order. Where loops differ in this, it is the last that applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ordering {
+    Unused,
+    ReadOnly,
+    WriteOnly,
+    /// Every access has its cycle or, at `-O0`, waits for a token from the one before.
+    Static,
+    /// Recent stores are kept in registers for the loads that ask for them.
+    Forwarded,
+    /// Addresses are compared, and a load waits for a store to its word.
+    Interlocked,
+    Volatile,
+}
+
+impl std::fmt::Display for Ordering {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Unused => "unused",
+            Self::ReadOnly => "only read, in any order",
+            Self::WriteOnly => "only written",
+            Self::Static => "ordered when compiled",
+            Self::Forwarded => "recent stores are forwarded to loads",
+            Self::Interlocked => "a load waits for a store to its address",
+            Self::Volatile => "volatile: in program order",
+        })
+    }
+}
+
+/// The name that the configuration has for the memory.
+pub(crate) fn source_name(graph: &Graph, memory: MemoryId) -> String {
+    match graph.memories[memory].storage {
+        Storage::External(argument) => graph.interface.arguments[argument].name.clone(),
+        Storage::Internal { .. } => {
+            graph.memories[memory].origin.name.as_deref().map_or_else(|| memory.to_string(), String::from)
+        }
+    }
+}
+
+pub(super) fn summarize(graph: &Graph) -> Vec<MemorySummary> {
+    let means = means_of_order(graph);
+    let mut summaries: Vec<MemorySummary> = Vec::new();
+    for (id, memory) in &graph.memories {
+        let (words, bank) = match memory.storage {
+            Storage::External(argument) => {
+                graph.interface.arguments[argument].ram.as_ref().map_or((None, 0), |ram| (ram.words, ram.bank.index))
+            }
+            Storage::Internal { words, .. } => (Some(words), 0),
+        };
+        let name = source_name(graph, id);
+        match summaries.last_mut().filter(|last| bank > 0 && last.name == name) {
+            Some(whole) => {
+                whole.words = whole.words.zip(words).map(|(before, more)| before + more);
+                whole.banks += 1;
+                whole.rams.push(id);
+            }
+            None => summaries.push(MemorySummary {
+                name,
+                external: matches!(memory.storage, Storage::External(_)),
+                words,
+                width: memory.width,
+                banks: 1,
+                ports: memory.traits.ports,
+                ordering: if memory.traits.volatile { Ordering::Volatile } else { Ordering::Unused },
+                rams: vec![id],
+            }),
+        }
+    }
+    for summary in &mut summaries {
+        let mut found: BTreeSet<Ordering> =
+            summary.rams.iter().flat_map(|ram| means.get(ram)).flatten().copied().collect();
+        if found.contains(&Ordering::ReadOnly) && found.contains(&Ordering::WriteOnly) {
+            found.insert(Ordering::Static);
+        }
+        summary.ordering = found.into_iter().fold(summary.ordering, Ord::max);
+    }
+    summaries
+}
+
+fn means_of_order(graph: &Graph) -> FxHashMap<MemoryId, BTreeSet<Ordering>> {
+    let mut means = FxHashMap::<_, BTreeSet<_>>::default();
+    let mut note = |memory, ordering| _ = means.entry(memory).or_default().insert(ordering);
+    for datapath in graph.units.values().filter_map(|unit| unit.kind.datapath()) {
+        for step in datapath.steps.values() {
+            match step.operation {
+                Operation::Load(memory) => note(memory, Ordering::ReadOnly),
+                Operation::Store(memory) => note(memory, Ordering::WriteOnly),
+                _ => {}
+            }
+        }
+        let Some(repeat) = &datapath.repeat else { continue };
+        repeat.forwarded.iter().for_each(|&memory| note(memory, Ordering::Forwarded));
+        let watched =
+            repeat.interlocks.iter().filter_map(|interlock| datapath.steps[interlock.reader].operation.memory());
+        watched.for_each(|memory| note(memory, Ordering::Interlocked));
+    }
+    means
+}

@@ -1,0 +1,250 @@
+//! What was built, in a few lines or as JSON: the loops and what limits them, the memories, and the area.
+
+pub(crate) mod memories;
+pub(crate) mod nest;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display, Formatter};
+
+pub use memories::{MemorySummary, Ordering};
+use nest::{Loop, Nest};
+use serde::Serialize;
+use sluice_handshake::{Datapath, Graph, Limit, Repeat};
+use sluice_ir::Span;
+
+use crate::{Compiled, Kernel};
+
+/// The text shows no more loops than this, and no more memories.
+const SHOWN: usize = 12;
+
+/// The facts of a compiled kernel that decide its speed and its size.
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    /// The name of the top function.
+    pub top: String,
+    /// The target period in nanoseconds.
+    pub clock: f64,
+    /// In the order in which they start, each before those inside it.
+    pub loops: Vec<LoopSummary>,
+    pub memories: Vec<MemorySummary>,
+    pub estimate: Estimate,
+}
+
+/// One loop of the circuit.
+#[derive(Clone, Debug, Serialize)]
+pub struct LoopSummary {
+    /// The innermost of `lines`.
+    pub line: usize,
+    /// Of the source loops that were flattened into it, outermost first.
+    pub lines: Vec<usize>,
+    /// How many loops of the circuit are around it.
+    pub depth: usize,
+    /// The cycles from one iteration's start to the next's; `None` if iterations do not overlap.
+    pub initiation_interval: Option<u32>,
+    /// The cycles that one iteration is in the pipeline.
+    pub stages: Option<u32>,
+    /// The source's iterations that one iteration does.
+    pub unroll: u32,
+    /// Iterations for each entry, where that is a constant.
+    pub trips: Option<u64>,
+    /// Why it is not faster; `None` if nothing in it is saturated.
+    pub limit: Option<String>,
+    /// What an iteration may have to wait for, depending on the data.
+    pub waits_for: Vec<String>,
+}
+
+/// The resources that synthesis is expected to use.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Estimate {
+    /// With six inputs.
+    pub luts: u64,
+    pub registers: u64,
+    pub dsps: u64,
+    /// Of 36 Kibit, inside the module.
+    pub block_rams: u64,
+}
+
+impl Summary {
+    /// Takes time linear in the size of the circuit.
+    pub fn new(kernel: &Kernel, compiled: &Compiled) -> Self {
+        let lines = Lines::new(kernel.source.text());
+        let optimized = kernel.config.options.optimize;
+        Self {
+            top: kernel.top.clone(),
+            clock: kernel.config.options.clock,
+            loops: Nest::new(compiled)
+                .loops
+                .iter()
+                .map(|each| LoopSummary::new(each, &compiled.graph, &lines, optimized))
+                .collect(),
+            memories: memories::summarize(&compiled.graph),
+            estimate: Estimate::of(compiled),
+        }
+    }
+
+    /// One JSON object, with the names of the fields as its keys.
+    pub fn json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a summary has only strings and numbers") + "\n"
+    }
+}
+
+impl Estimate {
+    pub(crate) fn of(compiled: &Compiled) -> Self {
+        let area = compiled.design.circuit.area();
+        Self { luts: area.luts, registers: area.registers, dsps: area.dsps, block_rams: area.block_rams }
+    }
+}
+
+impl LoopSummary {
+    fn new(found: &Loop, graph: &Graph, lines: &Lines, optimized: bool) -> Self {
+        let mut numbers: Vec<usize> = found.facts.spans.iter().filter_map(|&span| lines.number(span)).collect();
+        numbers.dedup();
+        let limit = match found.pipeline.map(|(.., repeat)| &repeat.limit) {
+            None if !optimized => Some("the plain lowering of -O0".into()),
+            None if found.has_inner_loops => Some("its inner loops".into()),
+            None => Some("the branches in its body".into()),
+            Some(Limit::None) => None,
+            Some(limit @ Limit::Ports(_)) => Some(graph.describe(limit)),
+            Some(limit @ (Limit::Recurrence(origin) | Limit::Order(_, origin) | Limit::Unit(origin))) => {
+                Some(graph.describe(limit) + &lines.suffix(origin.span))
+            }
+        };
+        Self {
+            line: numbers.last().copied().unwrap_or(1),
+            lines: numbers,
+            depth: found.depth,
+            initiation_interval: found.pipeline.map(|(.., repeat)| repeat.interval),
+            stages: found.pipeline.map(|(_, pipeline, _)| pipeline.datapath.length),
+            unroll: found.facts.unroll.max(1),
+            trips: found.facts.trips,
+            limit,
+            waits_for: found.pipeline.map_or_else(Vec::new, |(_, pipeline, repeat)| {
+                causes_of_stalls(graph, &pipeline.datapath, repeat, lines)
+            }),
+        }
+    }
+
+    /// As in `loop at line 7`, or `nest at lines 5, 7` for a flattened nest.
+    pub fn title(&self) -> String {
+        let lines: Vec<_> = self.lines.iter().map(usize::to_string).collect();
+        if lines.len() > 1 {
+            format!("nest at lines {}", lines.join(", "))
+        } else {
+            format!("loop at line {}", self.line)
+        }
+    }
+}
+
+/// One cause for each store of the source, and one for all slow paths.
+fn causes_of_stalls(graph: &Graph, datapath: &Datapath, repeat: &Repeat, lines: &Lines) -> Vec<String> {
+    let (mut stores, mut slow) = (BTreeMap::new(), None::<BTreeSet<String>>);
+    for writer in repeat.interlocks.iter().map(|interlock| &datapath.steps[interlock.writer]) {
+        match writer.operation.memory() {
+            Some(memory) => _ = stores.entry(writer.origin.span).or_insert(memory),
+            None => {
+                let named = writer.operation.signal().filter(|&signal| graph.signals[signal].origin.name.is_some());
+                slow.get_or_insert_default().extend(named.map(|signal| graph.signal_label(signal)));
+            }
+        }
+    }
+    let stores = stores.into_iter().map(|(span, memory)| {
+        format!("a store to the same word of {}{}", graph.memory_label(memory), lines.suffix(span))
+    });
+    let slow =
+        slow.map(|names| if names.is_empty() { "a carried value".into() } else { Vec::from_iter(names).join(" and ") });
+    stores.chain(slow.map(|names| format!("the slow path of {names}"))).collect()
+}
+
+impl Display for LoopSummary {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{:indent$}{}: ", "", self.title(), indent = 2 * self.depth)?;
+        let Some(interval) = self.initiation_interval else {
+            return write!(f, "not pipelined, because of {}", self.limit.as_deref().unwrap_or_default());
+        };
+        write!(f, "II {interval}, unroll {}", self.unroll)?;
+        self.limit.iter().try_for_each(|limit| write!(f, ", limited by {limit}"))?;
+        self.waits_for.iter().try_for_each(|cause| write!(f, "; may wait for {cause}"))
+    }
+}
+
+impl Display for MemorySummary {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let words = self.words.map_or("?".into(), |words| words.to_string());
+        let place = if self.external { "memory" } else { "local memory" };
+        write!(f, "{place} %{}: {words} x {} bits, ", self.name.escape_debug(), self.width)?;
+        if self.banks > 1 {
+            write!(f, "{} banks of ", self.banks)?;
+        }
+        write!(f, "{}, {}", counted(self.ports.into(), "port"), self.ordering)
+    }
+}
+
+impl Display for Estimate {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}, {}, {}",
+            counted(self.luts, "LUT"),
+            counted(self.registers, "register"),
+            counted(self.dsps, "DSP")
+        )?;
+        if self.block_rams > 0 { write!(f, ", {}", counted(self.block_rams, "block RAM")) } else { Ok(()) }
+    }
+}
+
+impl Display for Summary {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        fn first_few(f: &mut Formatter<'_>, items: &[impl Display], what: &str) -> fmt::Result {
+            items.iter().take(SHOWN).try_for_each(|item| write!(f, "\n  {item}"))?;
+            match items.len().saturating_sub(SHOWN) {
+                0 => Ok(()),
+                more => write!(f, "\n  and {more} more {what}; `--json` has them all"),
+            }
+        }
+        write!(f, "{}: about {}, for a clock of {} ns", self.top.escape_debug(), self.estimate, self.clock)?;
+        first_few(f, &self.loops, "loops")?;
+        first_few(f, &self.memories, "memories")
+    }
+}
+
+/// As in `12,345`.
+pub(crate) fn grouped(number: u64) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
+}
+
+/// As in `1 port` and `2 ports`.
+pub(crate) fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+/// A source text, with where its lines start.
+pub(crate) struct Lines<'t> {
+    text: &'t str,
+    starts: Vec<usize>,
+}
+
+impl<'t> Lines<'t> {
+    pub fn new(text: &'t str) -> Self {
+        Self {
+            text,
+            starts: std::iter::once(0).chain(text.match_indices('\n').map(|(offset, _)| offset + 1)).collect(),
+        }
+    }
+
+    /// From one; `None` for a span that is no place.
+    pub fn number(&self, span: Span) -> Option<usize> {
+        (span != Span::default()).then(|| self.starts.partition_point(|&start| start <= span.start as usize))
+    }
+
+    /// As in `, line 12`.
+    fn suffix(&self, span: Span) -> String {
+        self.number(span).map_or_else(String::new, |line| format!(", line {line}"))
+    }
+
+    /// The name without its dialect of the `arith` or `math` op at `span`.
+    pub fn arithmetic(&self, span: Span) -> Option<&'t str> {
+        let (_, op) = self.text.get(span.start as usize..span.end as usize)?.split_once('=')?;
+        let name = op.split_whitespace().next()?;
+        name.strip_prefix("arith.").or(name.strip_prefix("math."))
+    }
+}

@@ -1,0 +1,133 @@
+//! The summary after `compile`, and `sluice report`.
+
+use serde_json::json;
+
+use crate::support::{Folder, json, repository};
+
+/// Doubles 64 words in place: one read and one write fill both ports.
+const DOUBLE: &str = "\
+// </script><script>console.log('markup in the source ran')</script>
+func.func @double(%x: memref<64xi8>) {
+  affine.for %i = 0 to 64 {
+    %old = affine.load %x[%i] : memref<64xi8>
+    %new = arith.addi %old, %old : i8
+    affine.store %new, %x[%i] : memref<64xi8>
+  }
+  return
+}
+";
+
+/// Each step needs the product of the one before.
+const POWER: &str = "\
+func.func @power(%x: i32) -> i32 {
+  %power = affine.for %i = 0 to 100 iter_args(%acc = %x) -> i32 {
+    %square = arith.muli %acc, %acc : i32
+    %next = arith.xori %square, %x : i32
+    affine.yield %next : i32
+  }
+  return %power : i32
+}
+";
+
+fn folder() -> Folder {
+    Folder::new().with("double.mlir", DOUBLE).with("power.mlir", POWER)
+}
+
+/// The cells of the page's table of loops, a row for each loop.
+fn loop_table(page: &str) -> Vec<Vec<String>> {
+    let text =
+        |cell: &str| cell.split('<').filter_map(|part| Some(part.split_once('>')?.1)).collect::<String>().trim().into();
+    let rows = page.split("<tr data-loop").skip(1).map(|row| row.split("</tr>").next().unwrap());
+    rows.map(|row| row.split("<td").skip(1).map(text).collect()).collect()
+}
+
+#[test]
+fn compile_says_what_limits_each_loop() {
+    let folder = folder();
+    let ports = folder.shell("sluice compile double.mlir -o out.sv").stderr;
+    let lines: Vec<_> = ports.lines().collect();
+    assert!(lines[0].starts_with("double: about ") && lines[0].ends_with(" 0 DSPs, for a clock of 7 ns"), "{ports}");
+    assert_eq!(
+        lines[1..],
+        [
+            "  loop at line 3: II 1, unroll 1, limited by 2 ports of %x",
+            "  memory %x: 64 x 8 bits, 2 ports, ordered when compiled"
+        ]
+    );
+    let recurrence = folder.shell("sluice compile power.mlir -o out.sv").stderr;
+    assert!(recurrence.contains("limited by the recurrence through %acc, line 2"), "{recurrence}");
+    assert_eq!(folder.shell("sluice compile power.mlir --quiet -o out.sv").stderr, "");
+}
+
+#[test]
+fn the_summary_as_json_counts_banks_as_one_memory() {
+    let folder = folder().with("banks.yaml", "memories: {x: {banks: 2}}");
+    let summary = json(&folder.shell("sluice compile double.mlir --config banks.yaml --json -o out.sv").ok());
+    let memory =
+        json!({"name": "x", "external": true, "words": 64, "width": 8, "banks": 2, "ports": 2, "ordering": "static"});
+    assert_eq!(summary["memories"], json!([memory]));
+    let only = &summary["loops"][0];
+    assert_eq!([&only["line"], &only["initiation_interval"], &only["unroll"], &only["trips"]], [3, 1, 2, 32]);
+    assert!(summary["estimate"]["registers"].as_u64().unwrap() > 0);
+    assert!(folder.read("out.sv").contains("x_bank1_q0"));
+}
+
+#[test]
+fn following_the_advice_gives_the_cycles_that_it_promises() {
+    let folder = folder();
+    let verdict = folder.shell("sluice report double.mlir -o page.html").stderr;
+    assert!(verdict.contains("It is limited by 2 ports of %x."), "{verdict}");
+    let (_, promise) = verdict.split_once("Set `memories: {x: {banks: 2}}`: ").expect(&verdict);
+    let folder = folder.with("advice.yaml", "memories: {x: {banks: 2}}");
+    let cycles =
+        json(&folder.shell("sluice sim double.mlir --config advice.yaml --json").ok())["cycles"].as_u64().unwrap();
+    assert!(promise.starts_with(&format!("{cycles} cycles")) && cycles < 40, "{verdict}");
+}
+
+#[test]
+fn entries_and_iterations_are_those_of_the_source() {
+    let rows = loop_table(&folder().shell("sluice report scale.mlir -O0").ok());
+    let counts: Vec<_> = rows.iter().map(|row| [&row[0], &row[4], &row[5]]).collect();
+    assert_eq!(counts, [["loop at line 2", "1", "2"], ["loop at line 3", "2", "6"]]);
+    let rows = loop_table(&folder().shell("sluice report power.mlir").ok());
+    assert_eq!(rows[0][4..6], ["1", "100"]);
+}
+
+#[test]
+fn loops_that_run_at_once_each_get_their_cycles() {
+    let copy = |name: &str, words: u32| {
+        format!(
+            "affine.for %i = 0 to {words} {{ %v = affine.load %{name}[%i] : memref<500xi8>
+               %w = arith.addi %v, %v : i8 affine.store %w, %{name}[%i] : memref<500xi8> }}\n"
+        )
+    };
+    let kernel = format!(
+        "func.func @f(%a: memref<500xi8>, %b: memref<500xi8>) {{\n{}{}return }}",
+        copy("a", 300),
+        copy("b", 499)
+    );
+    let ended = folder().with("both.mlir", kernel).shell("sluice report both.mlir");
+    assert!(ended.stderr.contains("The loop at line 4 takes"), "{}", ended.stderr);
+    let cycles: Vec<u32> = loop_table(&ended.ok()).iter().map(|row| row[6].parse().unwrap()).collect();
+    assert!(matches!(cycles[..], [300..310, 499..510]), "{cycles:?}");
+}
+
+#[test]
+fn a_kernel_that_stops_on_seeded_data_is_shown_without_a_call() {
+    let kernel =
+        "func.func @f(%x: i8) -> i8 { %z = arith.subi %x, %x : i8 %q = arith.divsi %x, %z : i8 return %q : i8 }";
+    let folder = folder().with("stops.mlir", kernel).with("input.json", r#"{"x": 1}"#);
+    let ended = folder.shell("sluice report stops.mlir");
+    assert!(ended.stderr.starts_with("note: no call is shown"), "{}", ended.stderr);
+    assert!(ended.ok().contains("not simulated"));
+    folder.shell("sluice report stops.mlir --input input.json -o page.html").refused();
+    assert!(!folder.path("page.html").exists());
+}
+
+#[test]
+fn the_page_works_in_a_browser() {
+    let script = repository("tests/end_to_end/report.py");
+    let commands = "sluice report double.mlir -o tuned.html; sluice report double.mlir -O0 -o plain.html
+        python3 \"$SCRIPT\" tuned.html plain.html";
+    crate::support::Ended::from(folder().command(commands).env("SCRIPT", script).output().unwrap()).ok();
+}
