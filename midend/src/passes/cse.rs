@@ -6,11 +6,12 @@
 //! Before: `%a = arith.addi %x, %y` and `%b = arith.addi %y, %x`.
 //! After: `%a` in place of `%b`.
 
-use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 
 use cranelift_entity::EntitySet;
-use rustc_hash::FxHashMap;
-use sluice_ir::{Block, Cfg, DominatorTree, Flags, Function, Op, OpKind, Region, Type, Value};
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use sluice_ir::{Block, Cfg, DominatorTree, Flags, Function, Op, OpKind, Region, ScalarOp, Type, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::{Aliases, Storage};
@@ -22,29 +23,28 @@ pub fn cse(func: &mut Function) -> bool {
     walk.changed
 }
 
-#[derive(PartialEq, Eq, Hash)]
-struct Expression {
-    kind: OpKind,
-    operands: SmallVec<[Value; 4]>,
-    result_type: Type,
+/// The latest op that computed an expression.
+struct Seen {
+    hash: u64,
+    op: Op,
+    time: u32,
 }
 
 #[derive(Default)]
 struct Walk {
     aliases: Aliases,
-    /// The latest op that computed each expression, with the time at which it was seen.
-    seen: FxHashMap<Expression, (Op, usize)>,
+    seen: HashTable<Seen>,
     /// The blocks that dominate the current one.
     open: EntitySet<Block>,
-    time: usize,
+    time: u32,
     /// When each root was last written.
-    root_written: FxHashMap<Value, usize>,
+    root_written: FxHashMap<Value, u32>,
     /// When a root that can overlap others was last written.
-    overlapping_written: usize,
+    overlapping_written: u32,
     /// When a root that is not private was last written.
-    visible_written: usize,
+    visible_written: u32,
     /// When the last op with unknown effects ran.
-    all_written: usize,
+    all_written: u32,
     changed: bool,
 }
 
@@ -90,21 +90,23 @@ impl Walk {
             return;
         }
         let written = read.map(|memref| self.last_write(memref));
-        match self.seen.entry(expression(func, op)) {
-            Entry::Vacant(vacant) => _ = vacant.insert((op, self.time)),
-            Entry::Occupied(mut occupied) => {
-                let (twin, time) = *occupied.get();
-                let home = func.block_of(twin);
-                if !written.map_or(self.open.contains(home), |written| home == func.block_of(op) && written < time) {
-                    occupied.insert((op, self.time));
-                    return;
-                }
-                func[twin].flags = Flags(func[twin].flags.0 & func[op].flags.0);
-                let results: SmallVec<[Value; 2]> = func.results(twin).into();
-                func.replace_op(op, &results);
-                self.changed = true;
-            }
+        let own = expression(func, op);
+        let current = Seen { hash: FxBuildHasher.hash_one(&own), op, time: self.time };
+        let Some(seen) =
+            self.seen.find_mut(current.hash, |seen| seen.hash == current.hash && expression(func, seen.op) == own)
+        else {
+            self.seen.insert_unique(current.hash, current, |seen| seen.hash);
+            return;
+        };
+        let (twin, home) = (seen.op, func.block_of(seen.op));
+        if !written.map_or(self.open.contains(home), |written| home == func.block_of(op) && written < seen.time) {
+            *seen = current;
+            return;
         }
+        func[twin].flags = Flags(func[twin].flags.0 & func[op].flags.0);
+        let results: SmallVec<[Value; 2]> = func.results(twin).into();
+        func.replace_op(op, &results);
+        self.changed = true;
     }
 
     fn write(&mut self, memref: Value) {
@@ -120,7 +122,7 @@ impl Walk {
     }
 
     /// No write to anything that the memref can overlap is later than this.
-    fn last_write(&self, memref: Value) -> usize {
+    fn last_write(&self, memref: Value) -> u32 {
         let of_root = |&root: &Value| {
             let others = match self.aliases.storage(root) {
                 _ if self.aliases.is_private(root) => 0,
@@ -129,18 +131,22 @@ impl Walk {
             };
             self.root_written.get(&root).map_or(others, |&own| own.max(others))
         };
-        self.aliases.roots(memref).iter().map(of_root).fold(self.all_written, usize::max)
+        self.aliases.roots(memref).iter().map(of_root).fold(self.all_written, u32::max)
     }
 }
 
-fn expression(func: &Function, op: Op) -> Expression {
-    let (mut kind, mut operands) = (func.kind(op).clone(), SmallVec::<[Value; 4]>::from(func.operands(op)));
-    if let OpKind::Scalar(scalar) = &mut kind
+/// What decides the results of an op, with commuting operands in one order.
+#[derive(PartialEq, Eq, Hash)]
+enum Expression<'f> {
+    Commuting(ScalarOp, [Value; 2]),
+    Other(&'f OpKind, &'f [Value], &'f Type),
+}
+
+fn expression(func: &Function, op: Op) -> Expression<'_> {
+    if let (&OpKind::Scalar(scalar), &[a, b]) = (func.kind(op), func.operands(op))
         && let Some(commuted) = scalar.commuted()
-        && operands[0] > operands[1]
     {
-        *scalar = commuted;
-        operands.swap(0, 1);
+        return if a <= b { Expression::Commuting(scalar, [a, b]) } else { Expression::Commuting(commuted, [b, a]) };
     }
-    Expression { kind, operands, result_type: func.ty(func.result(op)).clone() }
+    Expression::Other(func.kind(op), func.operands(op), func.ty(func.result(op)))
 }

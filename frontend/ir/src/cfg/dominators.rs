@@ -1,15 +1,14 @@
 //! Dominators by the Semi-NCA algorithm of Georgiadis, which needs no fixpoint and so no reducible graph.
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Cfg;
+use super::{BlockMap, Cfg};
 use crate::Block;
 
 /// Block `a` dominates block `b` if every path from the region's entry to `b` passes through `a`.
 #[derive(Clone, Debug, Default)]
 pub struct DominatorTree {
-    nodes: FxHashMap<Block, Node>,
+    nodes: BlockMap<Node>,
     preorder: Vec<Block>,
 }
 
@@ -47,28 +46,28 @@ impl DominatorTree {
             nodes[child] =
                 Node { parent: Some(order[parents[child]]), depth, subtree: start..start + 1, ..Node::default() };
         }
-        Self { nodes: order.iter().copied().zip(nodes).collect(), preorder }
+        Self { nodes: BlockMap::new(order, nodes), preorder }
     }
 
     /// Takes constant time. A block dominates itself, and any block dominates an unreachable one.
     pub fn dominates(&self, a: Block, b: Block) -> bool {
-        let Some(b) = self.nodes.get(&b) else { return true };
-        self.nodes.get(&a).is_some_and(|a| a.subtree.contains(&b.subtree.start))
+        let Some(b) = self.nodes.get(b) else { return true };
+        self.nodes.get(a).is_some_and(|a| a.subtree.contains(&b.subtree.start))
     }
 
     /// `None` for the entry and for an unreachable block.
     pub fn immediate_dominator(&self, block: Block) -> Option<Block> {
-        self.nodes.get(&block)?.parent
+        self.nodes.get(block)?.parent
     }
 
     /// The blocks whose immediate dominator is `block`, in reverse post-order.
     pub fn children(&self, block: Block) -> &[Block] {
-        self.nodes.get(&block).map_or(&[], |node| &node.children)
+        self.nodes.get(block).map_or(&[], |node| &node.children)
     }
 
     /// How many other blocks dominate a reachable block.
     pub fn depth(&self, block: Block) -> usize {
-        self.nodes[&block].depth
+        self.nodes[block].depth
     }
 
     /// The reachable blocks, each followed at once by all that it dominates.
@@ -83,7 +82,7 @@ fn immediate_dominators(cfg: &Cfg) -> Vec<usize> {
     let mut semi: Vec<usize> = (0..dominators.len()).collect();
     let mut forest = Forest { ancestors: dominators.clone(), lowest: semi.clone(), path: Vec::new() };
     for number in (1..semi.len()).rev() {
-        for from in cfg.predecessors(cfg.preorder[number].0).filter_map(|from| cfg.nodes[&from].preorder) {
+        for from in cfg.predecessors(cfg.preorder[number].0).filter_map(|from| cfg.nodes[from].preorder) {
             semi[number] = semi[number].min(forest.lowest_semidominator(from, number));
         }
         forest.lowest[number] = semi[number];

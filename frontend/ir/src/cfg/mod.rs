@@ -24,10 +24,39 @@ pub struct Edge {
 /// The blocks of a region and the edges between them.
 #[derive(Clone, Debug, Default)]
 pub struct Cfg {
-    nodes: FxHashMap<Block, Node>,
+    nodes: BlockMap<Node>,
     reverse_postorder: Vec<Block>,
     /// The depth-first tree: each reachable block with the position of its parent in this list.
     preorder: Vec<(Block, usize)>,
+}
+
+/// Data for some blocks of a function. It lies in their order, which is mostly that in which it is needed.
+#[derive(Clone, Debug, Default)]
+struct BlockMap<T> {
+    positions: FxHashMap<Block, u32>,
+    entries: Vec<T>,
+}
+
+impl<T> BlockMap<T> {
+    fn new(blocks: &[Block], entries: Vec<T>) -> Self {
+        Self { positions: blocks.iter().copied().zip(0..).collect(), entries }
+    }
+
+    fn get(&self, block: Block) -> Option<&T> {
+        Some(&self.entries[*self.positions.get(&block)? as usize])
+    }
+
+    fn get_mut(&mut self, block: Block) -> Option<&mut T> {
+        Some(&mut self.entries[*self.positions.get(&block)? as usize])
+    }
+}
+
+impl<T> std::ops::Index<Block> for BlockMap<T> {
+    type Output = T;
+
+    fn index(&self, block: Block) -> &T {
+        self.get(block).expect("the block is in the region")
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -42,11 +71,11 @@ impl Cfg {
     /// Works on unverified IR too: an empty block has no successors, and an edge out of the region is ignored.
     pub fn new(func: &Function, region: Region) -> Self {
         let blocks = func.blocks(region);
-        let mut cfg = Self { nodes: blocks.iter().map(|&block| (block, Node::default())).collect(), ..Self::default() };
+        let mut cfg = Self { nodes: BlockMap::new(blocks, vec![Node::default(); blocks.len()]), ..Self::default() };
         for &from in blocks {
             let Some(branch) = func.ops_backward(from).next() else { continue };
             for (index, to) in func.successors(branch).enumerate() {
-                if let Some(node) = cfg.nodes.get_mut(&to) {
+                if let Some(node) = cfg.nodes.get_mut(to) {
                     node.incoming.push(Edge { from, branch, index });
                     cfg.node_mut(from).successors.push(to);
                 }
@@ -60,12 +89,12 @@ impl Cfg {
 
     /// One block for each edge that leaves `block`.
     pub fn successors(&self, block: Block) -> &[Block] {
-        &self.nodes[&block].successors
+        &self.nodes[block].successors
     }
 
     /// The edges into `block`, those from unreachable blocks included.
     pub fn incoming(&self, block: Block) -> &[Edge] {
-        &self.nodes[&block].incoming
+        &self.nodes[block].incoming
     }
 
     /// The source of each [incoming](Self::incoming) edge.
@@ -80,7 +109,7 @@ impl Cfg {
 
     /// The block's position in the reverse post-order; `None` if it is unreachable or in another region.
     pub fn rank(&self, block: Block) -> Option<usize> {
-        self.nodes.get(&block)?.rank
+        self.nodes.get(block)?.rank
     }
 
     pub fn is_reachable(&self, block: Block) -> bool {
@@ -89,12 +118,12 @@ impl Cfg {
 
     /// Whether `block` is `ancestor`, or below it in the depth-first tree that gave the reverse post-order.
     pub fn descends_from(&self, block: Block, ancestor: Block) -> bool {
-        let (block, ancestor) = (&self.nodes[&block], &self.nodes[&ancestor]);
+        let (block, ancestor) = (&self.nodes[block], &self.nodes[ancestor]);
         ancestor.rank.is_some() && ancestor.preorder <= block.preorder && ancestor.rank <= block.rank
     }
 
     fn node_mut(&mut self, block: Block) -> &mut Node {
-        self.nodes.get_mut(&block).expect("the block is in the region")
+        self.nodes.get_mut(block).expect("the block is in the region")
     }
 
     /// Takes a branch's last successor first, so that the reverse post-order lists its first successor first.
@@ -109,7 +138,7 @@ impl Cfg {
             }
             *untried -= 1;
             let next = self.successors(block)[*untried];
-            if self.nodes[&next].preorder.is_none() {
+            if self.nodes[next].preorder.is_none() {
                 let frame = self.discover(next, *number);
                 stack.push(frame);
             }

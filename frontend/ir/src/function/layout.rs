@@ -19,10 +19,17 @@ impl Function {
 
     /// The regions that hold a graph of several blocks, outer ones first, but for those inside unknown ops.
     pub fn branching_regions(&self) -> Vec<Region> {
-        let second = |block: Block| self.region_of(block).filter(|&region| self.blocks(region).get(1) == Some(&block));
-        let mut regions: Vec<Region> = self.known_blocks().into_iter().filter_map(second).collect();
-        regions.sort_by_cached_key(|&region| self.enclosing_ops(self.blocks(region)[0]).count());
-        regions
+        let depth = |region: Region| {
+            let entry = self.blocks(region)[0];
+            let known = self
+                .enclosing_ops(entry)
+                .try_fold(0, |depth, op| (!self.kind(op).effects().unknown).then_some(depth + 1));
+            known.filter(|_| self.ancestor_in(entry, self.body).is_some())
+        };
+        let branching = self.regions.keys().filter(|&region| self.blocks(region).len() > 1);
+        let mut regions: Vec<(usize, Region)> = branching.filter_map(|region| Some((depth(region)?, region))).collect();
+        regions.sort();
+        regions.into_iter().map(|(_, region)| region).collect()
     }
 
     /// The entry block comes first.
