@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use sluice_ir::{AffineMap, Definition, Function, Op, OpKind, Value};
 use smallvec::{SmallVec, smallvec};
 
+use super::ceilings::ceiling;
 use super::{Congruence, CountedLoop, Linear, Range};
 
 /// A value this many definitions away from a question is an atom, which bounds both the work and the stack.
@@ -96,7 +97,7 @@ impl Integers {
             }
             _ => Bounds {
                 lower: smallvec![self.linear(func, operands[0])],
-                upper: smallvec![self.linear(func, operands[1])],
+                upper: std::iter::once(self.linear(func, operands[1])).chain(ceiling(func, counted.op).map(Linear::constant)).collect(),
             },
         }
     }
@@ -121,9 +122,11 @@ impl Integers {
         {
             let Some(span) = upper.plus_scaled(lower, -1) else { continue };
             let count = self.range_of(func, &span).plus(Range::point(step - 1)).divided(step);
-            trips = Range::new(if complete { count.min.max(0) } else { 0 }, trips.max.min(count.max.max(0)));
+            trips.max = trips.max.min(count.max.max(0));
+            // A ceiling comes second, and never cuts short a run that does not stop.
+            if complete && *upper == bounds.upper[0] { trips.min = count.min.max(0); }
         }
-        trips
+        Range::new(trips.min.min(trips.max), trips.max)
     }
 
     /// The most iterations that an entry to the loop completes in a run that does not stop. Unlike

@@ -66,11 +66,13 @@ impl<'a> Meeting<'a> {
         let subscripts = self.integers.subscripts(func, earlier).into_iter().zip(self.integers.subscripts(func, later));
         for (pair, valid) in subscripts.zip(valid_indices(func, first.memref)) {
             let (Some(a), Some(b)) = pair else { continue };
+            for (form, side) in [(&a, Side::Earlier), (&b, Side::Later)] {
+                if form.is_exact() && !self.integers.range_of(func, &form.linear).is_within(valid) {
+                    self.compare(&form.linear, &Linear::default(), valid, side);
+                }
+            }
             let (Some(a), Some(b)) = (self.modular(&a, Side::Earlier), self.modular(&b, Side::Later)) else { continue };
             let bits = a.1.min(b.1);
-            if bits == Congruence::EXACT && !self.system.range_of(&a.0).is_within(valid) {
-                self.system.require(&a.0, valid);
-            }
             let Some(difference) = a.0.plus_scaled(&b.0, -1) else { continue };
             let range = self.system.range_of(&difference);
             if !range.is_below_modulus(bits) {

@@ -7,6 +7,7 @@
 //!
 //! Loops are `scf.for`, `affine.for` and `scf.while`; `cf` loops are raised to those first.
 
+mod ceilings;
 mod counted;
 mod integers;
 mod linear;
@@ -16,6 +17,7 @@ mod range;
 mod system;
 mod transfer;
 
+pub(crate) use ceilings::{copy_ceiling, note_ceilings};
 pub use counted::{CountedLoop, is_loop};
 pub use integers::Integers;
 pub(crate) use linear::gcd;

@@ -111,7 +111,8 @@ impl System {
     /// Bounds on `objective` over the solutions; `None` if there are none.
     pub fn solve(mut self, objective: &Row) -> Option<Range> {
         let target = self.ranges.len();
-        self.equalities.extend(objective.clone().plus_scaled(&Row::variable(target), -1));
+        // It is substituted last, when the other rows have been rounded.
+        self.equalities.splice(..0, objective.clone().plus_scaled(&Row::variable(target), -1));
         let mut pending = std::mem::take(&mut self.inequalities);
         for (variable, &range) in self.ranges.iter().enumerate() {
             pending.extend(limits(&Row::variable(variable), range));
@@ -154,6 +155,7 @@ impl System {
                     row.at(variable) == 0 || row.without(variable, &pivot).map(|new| *row = new).is_some()
                 });
             }
+            inequalities.iter_mut().for_each(|row| row.divide(row.divisor()));
         }
         Some(())
     }

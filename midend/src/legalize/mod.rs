@@ -18,6 +18,7 @@ pub use memory::{BadSetting, check_settings, configure_memories};
 pub use switches::lower_switches;
 
 use crate::Options;
+use crate::dependence::note_ceilings;
 use crate::passes::{inline_calls, lower_to_cf};
 
 /// The function `top` with all that it calls, its interface, and the globals that it uses.
@@ -27,6 +28,7 @@ pub(crate) fn legalize(module: &Module, top: &str, options: &Options) -> Result<
     settle_undefined(&mut func);
     lower_affine(&mut func);
     lower_switches(&mut func);
+ if options.optimize { note_ceilings(&mut func); }
     if func.walk(func.body()).into_iter().any(|op| needs_cfg(&func, op)) {
         lower_to_cf(&mut func);
     }

@@ -12,15 +12,18 @@ use super::edit::{nested_blocks, slot_of};
 use super::memory::{Traffic, is_local, words};
 use super::operators::{Area, area};
 use crate::Options;
-use crate::dependence::{CountedLoop, Integers, is_loop};
+use crate::dependence::{CountedLoop, Integers, is_loop, stepping};
+use crate::structured::WhileLoop;
 use crate::shape::estimate::{self, latency};
 
 /// The iterations assumed of a loop whose bounds say little.
 const TYPICAL_TRIPS: f64 = 64.0;
+/// The iterations assumed of a `while` that has no counter.
+const TYPICAL_RETRIES: f64 = 4.0;
 /// The counter, exit test and valid bits of a loop.
-const LOOP_AREA: Area = Area::luts(25.0);
+const LOOP_AREA: Area = Area::luts(15.0);
 /// What one more local RAM is worth.
-const RAM_AREA: Area = Area::luts(30.0);
+const RAM_AREA: Area = Area::luts(20.0);
 /// The carried values of one loop whose recurrences are measured.
 const MAX_RECURRENCES: usize = 32;
 
@@ -94,6 +97,10 @@ impl<'f> Model<'f> {
 
     /// The iterations to expect of an entry to the loop.
     pub fn trips(&mut self, op: Op) -> f64 {
+        if let Some(looped) = WhileLoop::of(self.func, op) {
+            let counts = |&carried| stepping(self.func, &mut self.integers, carried).is_some();
+            return if looped.carried(self.func).iter().any(counts) { TYPICAL_TRIPS } else { TYPICAL_RETRIES };
+        }
         let trips = self.integers.trips(self.func, op);
         let step = CountedLoop::of(self.func, op).and_then(|counted| counted.step(self.func)).unwrap_or(1);
         match trips.constant() {

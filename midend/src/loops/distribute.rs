@@ -6,7 +6,7 @@
 use rustc_hash::FxHashSet;
 use sluice_ir::{Builder, Cloner, Function, Op, Position, Type, Value};
 
-use super::edit::{body_ops, in_body, iteration_number, limits, new_loop};
+use super::edit::{body_ops, in_body, iteration_number, limits, new_loop, resemble};
 use super::memory::{Traffic, allocate, is_volatile, load, store};
 use crate::dependence::{CountedLoop, Dependences};
 use crate::structured::is_speculatable;
@@ -31,7 +31,7 @@ pub fn split_after(func: &mut Function, counted: CountedLoop, last: Op) -> Optio
 
     let bounds = limits(func, counted);
     let first = new_loop(&mut Builder::before(func, counted.op), bounds, &[]);
-    func[first.op].kind = func.kind(counted.op).clone();
+    resemble(func, first, counted);
     // Arithmetic is repeated in the second loop, and what it starts from is handed over.
     let (mut cloner, span) = (Cloner::default(), func[counted.op].span);
     let resume = func.next_op(last)?;

@@ -168,9 +168,17 @@ pub fn choose(builder: &mut Builder, live: Option<Value>, new: Vec<Value>, old: 
     new.into_iter().zip(old).map(|(new, &old)| if new == old { old } else { builder.select(live, new, old) }).collect()
 }
 
+/// Gives a loop with the same limits the signedness, source and notes of `model`.
+pub fn resemble(func: &mut Function, counted: CountedLoop, model: CountedLoop) {
+    func[counted.op].kind = func.kind(model.op).clone();
+    func[counted.op].span = func[model.op].span;
+    func[counted.op].attributes = func[model.op].attributes.clone();
+    func[counted.counter].name = func[model.counter].name.clone();
+}
+
 /// Puts the results of `new` in the place of those of `old`, and erases that.
 pub fn replace_loop(func: &mut Function, old: CountedLoop, new: CountedLoop) {
-    func[new.op].attributes = std::mem::take(&mut func[old.op].attributes);
+    
     let results = func.results(new.op)[..func.results(old.op).len()].to_vec();
     let arguments = func.arguments(old.body).iter().copied().zip(func.arguments(new.body).iter().copied());
     for (old, new) in arguments.collect::<Vec<_>>() {

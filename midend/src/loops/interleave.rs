@@ -12,7 +12,7 @@ use sluice_ir::{Cloner, Function, IntPredicate, ScalarOp, Value};
 use super::edit::*;
 use super::reorder::Nest;
 use super::unroll::{Strip, copy_step, scale_unroll_factor, unroll_factor};
-use crate::dependence::{Integers, Range};
+use crate::dependence::{Integers, Range, copy_ceiling};
 
 /// Interleaves `lanes` iterations of the outer loop. The caller has checked [`Nest::may_interleave`].
 pub fn interleave(func: &mut Function, nest: &Nest, lanes: u32) -> Option<()> {
@@ -39,7 +39,9 @@ pub fn interleave(func: &mut Function, nest: &Nest, lanes: u32) -> Option<()> {
         initial.extend(std::iter::repeat_n(poison(&mut builder, ty), lanes as usize));
     }
     let middle = new_loop(&mut builder, [lower, upper, stride], &initial);
-    let mut builder = in_body(func, middle);
+    // The one iteration of a run that had none may lie past the ceiling.
+if trips.min > 0 || integers.range(func, lower).max < integers.range(func, inner.counter).max { copy_ceiling(func, inner.op, middle.op); }
+let mut builder = in_body(func, middle);
     let first = builder.compare(IntPredicate::Eq, middle.counter, lower);
     let last = match (trips.constant(), start.as_constant()) {
         (Some(trips), Some(start)) if trips > 0 => {

@@ -17,8 +17,10 @@ mod number;
 mod operators;
 mod promote;
 mod reassociate;
+mod reduce;
 mod reorder;
 mod restructure;
+mod scan;
 mod search;
 mod shrink;
 mod stage;
@@ -45,7 +47,7 @@ pub use unroll::unroll_factor;
 pub use unswitch::unswitch;
 
 use crate::analysis::Aliases;
-use crate::dependence::{CountedLoop, is_loop};
+use crate::dependence::{CountedLoop, is_loop, note_ceilings};
 use crate::passes::{dce, mem2reg};
 use crate::{Goal, Options};
 
@@ -58,7 +60,8 @@ const COLD: f64 = 0.05;
 
 /// Optimises the loops of a function.
 pub fn optimize(func: &mut Function, options: &Options) {
-    let speed = options.goal == Goal::Speed;
+    note_ceilings(func);
+let speed = options.goal == Goal::Speed;
     let mut fuel = if speed { FUEL } else { 0 };
     let clock = options.clock;
     if speed {
@@ -77,6 +80,8 @@ pub fn optimize(func: &mut Function, options: &Options) {
     for op in innermost_loops(func) {
         if let Some(inner) = CountedLoop::of(func, op).filter(|_| func.is_attached(op)) {
             Restructurer { func, clock, fuel: &mut fuel }.isolate(inner);
+        } else if func.is_attached(op) && func.parent_op(func.block_of(op)).is_none_or(|parent| !is_loop(func.kind(parent))) {
+            scan::widen_scan(func, op, clock);
         }
     }
 
@@ -93,6 +98,7 @@ pub fn optimize(func: &mut Function, options: &Options) {
     dce(func);
 }
 
+pub fn sldebug(func: &Function, options: &Options) { if std::env::var("SLDEBUG").is_ok() { eprintln!("{func}"); let mut m = Model::new(func, options.clock); let (mut c, mut a) = (0.0, Area::default()); for op in outermost_nests(func) { let e = m.estimate(op); c += e.cycles; a += e.area; } eprintln!("TOTAL {c:.0} {:.0} {}", a.luts, a.dsps); } }
 /// Tidies each nest, and preloads its tables if there is a clock to weigh them by.
 fn tidy_all(func: &mut Function, clock: Option<f64>) {
     for op in outermost_nests(func) {
@@ -127,7 +133,7 @@ fn widen_nests(func: &mut Function, options: &Options) -> Vec<(Value, Layout)> {
     for (nest, before) in nests {
         let share = (before.cycles / waiting).min(1.0);
         let limit = before.area + Area { luts: spare.luts.max(0.0) * share, dsps: spare.dsps.max(0.0) * share };
-        let (area, wanted) = Search::new(func, options.clock, limit, &mut fuel).run(nest);
+        let (area, wanted) = Search::new(func, nest, options.clock, limit, &mut fuel).run();
         (spare, waiting) = (spare + before.area - area, waiting - before.cycles);
         layouts.extend(wanted);
     }

@@ -19,6 +19,8 @@ impl Area {
     pub const fn luts(luts: f64) -> Self {
         Self { luts, dsps: 0.0 }
     }
+
+ pub fn scaled(self, factor: f64) -> Self { Self { luts: self.luts * factor, dsps: self.dsps * factor } }
 }
 
 impl Add for Area {
@@ -47,7 +49,7 @@ pub fn area(func: &Function, integers: &mut Integers, op: Op) -> Area {
     let scalar = match func.kind(op) {
         OpKind::Scalar(scalar) => *scalar,
         // Its share of the port's multiplexers.
-        kind if kind.effects().writes.is_some() => return Area::luts(12.0),
+        kind if kind.effects().writes.is_some() => return Area::luts(8.0),
         kind => return Area::luts(if kind.effects().reads.is_some() { 4.0 } else { 0.0 }),
     };
     let width = bits(func, integers, func.result(op));
@@ -61,7 +63,9 @@ pub fn area(func: &Function, integers: &mut Integers, op: Op) -> Area {
         (ShLI | ShRSI | ShRUI | AndI | OrI | XOrI, Some(_)) => 0.0,
         (DivUI | RemUI, Some(divisor)) if divisor.count_ones() == 1 => 0.0,
         (AndI | OrI | XOrI, None) | (Select, Some(_)) => width / 2.0,
-        (AddI | SubI | AddUIExtended | Select | AbsI | Ctlz | Cttz | CtPop, _) => width,
+        // Neighbouring addresses share most of their bits.
+(AddI | SubI | MulI, Some(_)) if *func.ty(operands[0]) == Type::Index => width / 3.0,
+(AddI | SubI | AddUIExtended | Select | AbsI | Ctlz | Cttz | CtPop, _) => width,
         (CmpI(_), _) => bits(func, integers, operands[0]) / if constant.is_some() { 4.0 } else { 2.0 },
         (MinSI | MinUI | MaxSI | MaxUI, _) => 1.5 * width,
         (ShLI | ShRSI | ShRUI, None) => 3.0 * width,
@@ -70,7 +74,7 @@ pub fn area(func: &Function, integers: &mut Integers, op: Op) -> Area {
             let [a, b] = [0, 1].map(|side| (bits(func, integers, operands[side]) / 18.0).ceil());
             // A product that wraps needs only the partial products below its diagonal.
             let dsps = if scalar == MulI && a == b { a * (a + 1.0) / 2.0 } else { a * b };
-            return Area { luts: (dsps - 1.0) * 18.0, dsps };
+            return Area { luts: (dsps - 1.0) * 5.0, dsps };
         }
         _ if scalar.is_integer_division() => width * if constant.is_some() { 5.0 } else { 1.2 * width },
         (CmpF(_) | MinimumF | MaximumF | MinNumF | MaxNumF, _) => return float(60.0, 0.0),

@@ -4,13 +4,14 @@ use sluice_ir::{Function, Op, Value};
 
 use super::banks::Layout;
 use super::cost::{Estimate, Model};
-use super::edit::body_ops;
+
 use super::interleave::interleave;
 use super::memory::{Traffic, is_volatile};
 use super::operators::Area;
 use super::reassociate::{factor_sums, look_ahead};
+use super::reduce::regroup_reductions;
 use super::reorder::Nest;
-use super::stage::Staging;
+use super::stage::{Scope, Staging};
 use super::tidy::tidy;
 use super::trial::Trial;
 use super::unroll::{unroll, unroll_and_jam, unroll_fully};
@@ -28,9 +29,9 @@ const MAX_FACTOR: u32 = 32;
 /// A stored word that is loaded again within this many iterations holds the pipeline up.
 const NEAR: i128 = 8;
 
-/// What is minimised.
+/// What is minimised: cycles × area, leaning to the faster of two with equal products.
 pub fn merit(estimate: &Estimate) -> f64 {
-    estimate.cycles * (estimate.area.luts + FIXED_LUTS)
+    estimate.cycles * (estimate.area.luts + FIXED_LUTS).powf(0.9)
 }
 
 #[derive(Clone, Debug)]
@@ -41,27 +42,32 @@ struct Variant {
     staged: Vec<Staging>,
     /// No variant of the nest is faster, given its ports.
     floor: f64,
+/// The area of the innermost loop.
+lane: Area,
 }
 
 pub struct Search<'a> {
     func: &'a mut Function,
+ nest: Op,
     clock: f64,
     limit: Area,
     /// The ops that may yet be copied, over all nests.
     fuel: &'a mut usize,
-    runs_depend: bool,
+    scope: Scope,
+ runs_depend: bool,
     trials: Vec<Trial>,
 }
 
 impl<'a> Search<'a> {
-    /// A search among variants of at most `limit`.
-    pub fn new(func: &'a mut Function, clock: f64, limit: Area, fuel: &'a mut usize) -> Self {
-        Self { func, clock, limit, fuel, runs_depend: false, trials: Vec::new() }
+    /// A search among the variants of `nest` of at most `limit`.
+    pub fn new(func: &'a mut Function, nest: Op, clock: f64, limit: Area, fuel: &'a mut usize) -> Self {
+ let scope = Scope::around(func, &mut Model::new(func, clock), nest);
+ Self { func, nest, clock, limit, fuel, scope, runs_depend: false, trials: Vec::new() }
     }
 
-    /// Replaces `nest` by its best variant. Returns that one's area, and the layouts that local memories are to get.
-    pub fn run(mut self, nest: Op) -> (Area, Vec<(Value, Layout)>) {
-        let original = Trial::enclose(self.func, nest, nest);
+    /// Replaces the nest by its best variant. Returns that one's area, and the layouts that local memories are to get.
+    pub fn run(mut self) -> (Area, Vec<(Value, Layout)>) {
+        let original = Trial::enclose(self.func, self.nest, self.nest);
         let start = self.measure(original);
         let Variant { trial, estimate, staged, .. } = self.improve(start);
         for loser in self.trials.into_iter().filter(|&other| other != trial) {
@@ -79,7 +85,8 @@ impl<'a> Search<'a> {
         let trips = Integers::default().trips(self.func, inner.op).constant();
         let flat = trips
             .filter(|&trips| trips <= MAX_FULL_TRIPS)
-            .and_then(|trips| self.attempt(&start, trips as u32, unroll_fully));
+            .and_then(|trips| self.attempt(&start, trips as u32, unroll_fully))
+            .filter(|flat| merit(&flat.estimate) < 1.5 * merit(&start.estimate));
         let mut best = flat.map_or(start.clone(), |flat| better(start.clone(), Some(self.improve(flat))));
         if self.func.nested_ops(inner.op).into_iter().any(|op| is_volatile(self.func, op)) {
             return best;
@@ -99,8 +106,10 @@ impl<'a> Search<'a> {
             return best;
         }
         for shape in self.reshapings(&base) {
+            if shape.trial == base.trial || merit(&shape.estimate) < merit(&base.estimate) {
             best = better(best, Some(shape.clone()));
             best = better(best, self.widen(&shape));
+            }
         }
         best
     }
@@ -154,24 +163,29 @@ impl<'a> Search<'a> {
         growth: u32,
         change: impl FnOnce(&mut Function, CountedLoop) -> Option<()>,
     ) -> Option<Variant> {
-        let inner = body_ops(self.func, from.trial.innermost(self.func)?.body).len();
-        let size = self.func.nested_ops(from.trial.op).len() + inner * growth as usize;
+        let inner = from.trial.innermost(self.func)?;
+        let size = self.func.nested_ops(from.trial.op).len() + self.func.ops(inner.body).count() * growth as usize;
+        // Sharing and factoring save at most about half.
+        let least = from.lane.scaled(0.5 * f64::from(growth));
+        if growth > 3 && !self.fits(least) {
+            return None;
+        }
         *self.fuel = self.fuel.checked_sub(size).filter(|_| size <= MAX_OPS)?;
         let trial = from.trial.copy(self.func);
         self.trials.push(trial);
         change(self.func, trial.innermost(self.func)?)?;
         tidy(self.func, trial.op);
         let inner = trial.innermost(self.func);
-        let ahead = inner.is_some_and(|inner| look_ahead(self.func, inner));
+        let ahead = inner.is_some_and(|inner| look_ahead(self.func, inner) | regroup_reductions(self.func, inner));
         if factor_sums(self.func, inner.map_or(trial.body, |inner| inner.body)) || ahead {
             tidy(self.func, trial.op);
         }
         let variant = self.measure(trial);
-        self.fits(&variant.estimate).then_some(variant)
+        self.fits(variant.estimate.area).then_some(variant)
     }
 
-    fn fits(&self, estimate: &Estimate) -> bool {
-        estimate.area.luts <= self.limit.luts && estimate.area.dsps <= self.limit.dsps
+    fn fits(&self, area: Area) -> bool {
+ area.luts <= self.limit.luts && area.dsps <= self.limit.dsps
     }
 
     /// Estimates the trial, with local copies of the busiest memories where those pay.
@@ -181,15 +195,19 @@ impl<'a> Search<'a> {
         model.runs_depend = self.runs_depend;
         let logic = model.logic(trial.op);
         let estimate = model.estimate_with(trial.op, logic);
-        let mut candidates = Staging::candidates(func, &mut model, trial.op);
+        let mut candidates = self.scope.candidates(func, &mut model, trial);
         candidates.retain(|staging| staging.cycles(func) < 0.7 * estimate.cycles);
-        let mut best = Variant { trial, estimate, staged: Vec::new(), floor: model.floor(trial.op) };
+        let dbg = |e: &Estimate, n: usize| if std::env::var("SLDEBUG").is_ok() { eprintln!("TRY u={:?} staged={n} {:.0} {:.0} {} merit {:.0} {:?}", trial.innermost(func).map(|l| super::unroll_factor(func, l.op)), e.cycles, e.area.luts, e.area.dsps, merit(e) / 1000.0, e.layouts.iter().map(|l| (l.1.block, l.1.banks, l.1.copies)).collect::<Vec<_>>()); };
+        dbg(&estimate, 0);
+        let lane = trial.innermost(func).map_or(logic, |inner| model.logic(inner.op));
+let mut best = Variant { trial, estimate, lane, staged: Vec::new(), floor: model.floor(trial.op) };
         for count in 1..=candidates.len().min(4) {
             let staged = &candidates[..count];
             model.staged = staged.iter().map(|staging| staging.memory).collect();
             let mut estimate = model.estimate_with(trial.op, logic);
             staged.iter().for_each(|staging| staging.charge(func, &mut estimate));
-            if self.fits(&estimate) {
+            dbg(&estimate, count);
+            if self.fits(estimate.area) {
                 best = better(best.clone(), Some(Variant { estimate, staged: staged.to_vec(), ..best }));
             }
         }
@@ -220,7 +238,9 @@ fn lanes_for(recurrence: f64, trips: Option<i128>) -> u32 {
     let least = recurrence.ceil() as u32 + 1;
     let Some(trips) = trips.and_then(|trips| u32::try_from(trips).ok()) else { return least.next_power_of_two() };
     let least = least.min(trips.max(2));
-    (least..=2 * least).min_by_key(|&lanes| u64::from(trips).next_multiple_of(lanes.into())).unwrap_or(least)
+    // Twice as many leave room to unroll.
+    let cost = |lanes: u32| (u64::from(trips).next_multiple_of(lanes.into()), lanes < 2 * least || lanes % 2 == 1);
+    (least..=2 * least).min_by_key(|&lanes| cost(lanes)).unwrap_or(least)
 }
 
 /// Whether a load may need what a store wrote only a few iterations before, so that more lanes would just wait.

@@ -10,47 +10,78 @@ use super::cost::{Estimate, Model};
 use super::edit::{compare_constant, in_body, new_index_loop, with_constant};
 use super::memory::{Site, Traffic, element, is_local, load, new_local, store, words};
 use super::operators::Area;
+use super::trial::Trial;
 
 /// Larger arrays stay where they are: this is eight block RAMs.
 const MAX_BITS: i128 = 1 << 17;
 /// The cycles to fill and drain a copying loop, and its LUTs.
 const COPY_DEPTH: f64 = 4.0;
-const COPY_LUTS: f64 = 50.0;
+const COPY_LUTS: f64 = 30.0;
+/// A loop of more ops is not searched for accesses.
+const MAX_SCOPE_OPS: usize = 2000;
 
 /// A memory that a nest could work on in a local copy.
 #[derive(Clone, Copy, Debug)]
 pub struct Staging {
     pub memory: Value,
-    /// The nest touches no word from here on.
+    /// No word from here on is touched.
     words: i128,
     written: bool,
+    /// The loop around the nest that is to use the copy as a whole, and how often it enters the nest.
+    around: Option<(Op, f64)>,
+}
+
+/// The memories that could be copied once for all entries to a nest, outside the loops around it.
+pub struct Scope(Vec<Staging>);
+
+impl Scope {
+    pub fn around(func: &Function, model: &mut Model, nest: Op) -> Self {
+        let (mut around, mut entries) = (None, 1.0);
+        for outer in func.enclosing_ops(func.block_of(nest)) {
+            // Copying must not be spread over entries that may never come.
+            if model.integers.trips(func, outer).min < 2 || func.nested_ops(outer).len() > MAX_SCOPE_OPS {
+                break;
+            }
+            entries *= model.trips(outer);
+            around = Some((outer, entries));
+        }
+        let all = around.map_or(Vec::new(), |(outer, _)| Traffic::movable(func, outer));
+        Self(all.iter().filter_map(|traffic| Some(Staging { around, ..Staging::of(func, model, traffic)? })).collect())
+    }
+
+    /// The cheapest way to copy each memory that the loops of a trial access more often than it has ports, busiest first.
+    pub fn candidates(&self, func: &Function, model: &mut Model, trial: Trial) -> Vec<Staging> {
+        let mut all = Traffic::movable(func, trial.op);
+        all.retain(|traffic| {
+            let repeated = traffic.accesses().filter(|&op| func.block_of(op) != trial.body);
+            repeated.count() > func.traits(traffic.memory).ports.into()
+        });
+        all.sort_by_key(|traffic| std::cmp::Reverse(traffic.count()));
+        let cheapest = |traffic: &Traffic| {
+            let outside = self.0.iter().find(|staging| staging.memory == traffic.memory).copied();
+            Staging::of(func, model, traffic).into_iter().chain(outside).min_by(|a, b| a.cycles(func).total_cmp(&b.cycles(func)))
+        };
+        all.iter().filter_map(cheapest).collect()
+    }
 }
 
 impl Staging {
-    /// Those of the memories in `nest` that have more accesses than ports, busiest first.
-    pub fn candidates(func: &Function, model: &mut Model, nest: Op) -> Vec<Self> {
-        let mut all = Traffic::movable(func, nest);
-        all.sort_by_key(|traffic| std::cmp::Reverse(traffic.count()));
-        let candidate = |traffic: &Traffic| {
-            let (memory, traits) = (traffic.memory, func.traits(traffic.memory));
-            if is_local(func, memory)
-                || traits.banks > 1
-                || traffic.loads.is_empty()
-                || traffic.count() <= traits.ports.into()
-            {
-                return None;
-            }
-            let last = traffic.accesses().map(|op| model.integers.range(func, Site::at(func, op).address).max).max()?;
-            let words = words(func, memory)?.min(last.saturating_add(1));
-            let bits = words * i128::from(element(func, memory).width()?);
-            (1..=MAX_BITS).contains(&bits).then_some(Self { memory, words, written: !traffic.stores.is_empty() })
-        };
-        all.iter().filter_map(candidate).collect()
+    fn of(func: &Function, model: &mut Model, traffic: &Traffic) -> Option<Self> {
+        let memory = traffic.memory;
+        // Without a load, the RAM may have no read port.
+        if is_local(func, memory) || func.traits(memory).banks > 1 || traffic.loads.is_empty() {
+            return None;
+        }
+        let last = traffic.accesses().map(|op| model.integers.range(func, Site::at(func, op).address).max).max()?;
+        let words = words(func, memory)?.min(last.saturating_add(1));
+        let bits = words * i128::from(element(func, memory).width()?);
+        (1..=MAX_BITS).contains(&bits).then_some(Self { memory, words, written: !traffic.stores.is_empty(), around: None })
     }
 
-    /// The least that copying takes.
+    /// The least that copying takes, for each entry to the nest.
     pub fn cycles(self, func: &Function) -> f64 {
-        (self.words as f64 / f64::from(func.traits(self.memory).ports) + COPY_DEPTH) * self.passes()
+        let once = (self.words as f64 / f64::from(func.traits(self.memory).ports) + COPY_DEPTH) * self.passes();
+        once / self.around.map_or(1.0, |around| around.1)
     }
 
     /// Adds the cost of copying to an estimate that took the memory as local.
@@ -61,12 +92,13 @@ impl Staging {
         // A RAM that the nest writes too needs a multiplexer on its data, and another to be read back.
         let width = if self.written { element(func, self.memory).width().unwrap_or(0) } else { 0 };
         estimate.area +=
-            Area::luts((COPY_LUTS + 8.0 * f64::from(lanes)) * self.passes() + 1.3 * f64::from(width * lanes));
+            Area::luts((COPY_LUTS + 4.0 * f64::from(lanes)) * self.passes() + f64::from(width * lanes));
     }
 
-    /// Makes the ops inside `nest` use a new local memory, and returns that with the layout that it is to get.
+    /// Makes the ops inside `nest`, or the loop around it, use a new local memory, and returns that with the layout that it is to get.
     pub fn apply(self, func: &mut Function, nest: Op, estimate: &Estimate) -> (Value, Layout) {
-        let (local, layout) = (new_local(func, self.memory, self.words, "local"), self.layout_in(estimate));
+        let nest = self.around.map_or(nest, |around| around.0);
+let (local, layout) = (new_local(func, self.memory, self.words, "local"), self.layout_in(estimate));
         func.replace_uses_where(self.memory, local, |func, at| func.is_inside(func.block_of(at.op), nest));
         let span = func[nest].span;
         self.copy(&mut Builder::new(func, Position::Before(nest), span), layout, self.memory, local);

@@ -6,24 +6,22 @@
 //! Before: `for i in 0..n { body(i) }`.
 //! After: `for i in 0..n step 2 { body(i); if i + 1 < n { body(i + 1) } }`.
 
-use sluice_ir::{Attribute, Builder, Cloner, Function, IntPredicate, Op, ScalarOp, Type, Value};
+use sluice_ir::{Builder, Cloner, Function, IntPredicate, Op, ScalarOp, Type, Value};
 
 use super::edit::*;
 use super::reorder::Nest;
-use crate::dependence::{CountedLoop, Integers, Range};
+use crate::dependence::{CountedLoop, Integers, Range, copy_ceiling};
 
 const UNROLL: &str = "sluice.unroll";
 
 /// The iterations of the innermost source loop that one iteration of this innermost `scf.for` or `scf.while` does.
 pub fn unroll_factor(func: &Function, op: Op) -> u32 {
-    let attribute = func[op].attributes.iter().find(|attribute| attribute.name == UNROLL);
-    attribute.and_then(|attribute| attribute.value.as_ref()?.parse().ok()).unwrap_or(1)
+    func[op].note(UNROLL).and_then(|factor| factor.try_into().ok()).unwrap_or(1)
 }
 
 pub(super) fn scale_unroll_factor(func: &mut Function, op: Op, factor: u32) {
-    let value = Some(unroll_factor(func, op).saturating_mul(factor).to_string());
-    func[op].attributes.retain(|attribute| attribute.name != UNROLL);
-    func[op].attributes.push(Attribute { name: UNROLL.into(), value });
+    let scaled = unroll_factor(func, op).saturating_mul(factor);
+    func[op].set_note(UNROLL, Some(scaled.into()));
 }
 
 /// A new, empty loop in front of an old one, each of whose iterations stands for several of the old one's.
@@ -55,7 +53,9 @@ impl Strip {
             None => {
                 let [lower, upper] = [lower, upper].map(|bound| builder.resize(bound, Type::Index, true));
                 let step = builder.integer(Type::Index, factor * step);
-                new_loop(&mut builder, [lower, upper, step], &initial)
+                let new = new_loop(&mut builder, [lower, upper, step], &initial);
+ copy_ceiling(func, old.op, new.op);
+ new
             }
         };
         Some(Self { new, old, step, factor, trips })
@@ -136,8 +136,8 @@ pub(super) fn unroll(func: &mut Function, counted: CountedLoop, factor: u32) -> 
         state = copy_step(&mut in_body(func, strip.new), &mut cloner, (counted, &ops), &state, live);
     }
     set_yielded(func, strip.new, &state);
-    replace_loop(func, counted, strip.new);
-    scale_unroll_factor(func, strip.new.op, factor);
+    scale_unroll_factor(func, strip.new.op, factor.saturating_mul(unroll_factor(func, counted.op)));
+ replace_loop(func, counted, strip.new);
     Some(())
 }
 
@@ -155,9 +155,8 @@ pub(super) fn unroll_and_jam(func: &mut Function, nest: &Nest, factor: u32) -> O
     }
     let inner_limits = limits(builder.func, inner);
     let jammed = new_loop(&mut builder, inner_limits, &initial);
-    func[jammed.op].kind = func.kind(inner.op).clone();
-    func[jammed.op].span = func[inner.op].span;
-    scale_unroll_factor(func, jammed.op, factor * unroll_factor(func, inner.op));
+    resemble(func, jammed, inner);
+ scale_unroll_factor(func, jammed.op, factor);
 
     let (ops, count) = (body_ops(func, inner.body), func.results(inner.op).len());
     let (mut next, mut state) = (Vec::new(), strip.new.carried(func).to_vec());

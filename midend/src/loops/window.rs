@@ -13,7 +13,7 @@ use sluice_ir::{Builder, Function, IntPredicate, Op, OpKind, Position, ScalarOp,
 use super::edit::*;
 use super::memory::{Site, Traffic, can_speculate, element, in_range, load, new_local, store};
 use super::reorder::Nest;
-use crate::dependence::{CountedLoop, Integers, Linear, Range};
+use crate::dependence::{CountedLoop, Dependences, Gap, Integers, Linear, Range};
 use crate::shape::predicate;
 
 /// The most iterations, and the most rows, that a window reaches back.
@@ -59,7 +59,7 @@ impl Windows {
         };
         let mut found = Self { inner, outer, windows: Vec::new() };
         let (mut integers, scope) = (Integers::default(), outer.unwrap_or(inner).op);
-        for traffic in Traffic::movable(func, scope).iter().filter(|all| all.stores.is_empty() && all.loads.len() > 1) {
+        for traffic in Traffic::movable(func, scope).iter().filter(|all| all.loads.len() > 1 && (all.stores.is_empty() || outer.is_none())) {
             let mut groups: Vec<Window> = Vec::new();
             for &op in traffic.loads.iter().filter(|&&op| func.block_of(op) == inner.body) {
                 let Some(form) = integers.address(func, op) else { continue };
@@ -70,7 +70,7 @@ impl Windows {
                     found.place(func, &mut groups, op, form);
                 }
             }
-            found.windows.extend(groups.into_iter().filter(|window| window.taps.len() > 1));
+            found.windows.extend(groups.into_iter().filter(|window| window.taps.len() > 1 && stays_fresh(func, inner, window, traffic)));
         }
         let (rows, columns) = found.reach();
         let line = integers.trips(func, inner.op).max.saturating_add(columns);
@@ -121,7 +121,17 @@ impl Windows {
         }
         let outermost = self.outer.unwrap_or(inner).op;
         start_early(func, inner, columns, outermost);
-        self.outer.into_iter().for_each(|outer| start_early(func, outer, rows, outermost));
+        if let Some(outer) = self.outer {
+            let may_be_empty = Integers::default().trips(func, outer.op).min == 0;
+            let entered = is_entered(&mut Builder::before(func, outer.op), outer);
+            start_early(func, outer, rows, outermost);
+            // An empty nest must stay so: its inner bound may be anything.
+            if may_be_empty {
+                let [lower, upper, _] = limits(func, outer);
+                let upper = Builder::before(func, outer.op).select(entered, upper, lower);
+                func.set_operand(outer.op, 1, upper);
+            }
+        }
 
         let mut stand_ins = stand_ins.into_iter();
         for window in &self.windows {
@@ -156,6 +166,17 @@ impl Windows {
         }
         heads
     }
+}
+
+/// Whether no store of the loop changes a word between the lead's load of it and a tap's.
+fn stays_fresh(func: &Function, inner: CountedLoop, window: &Window, traffic: &Traffic) -> bool {
+    let mut dependences = Dependences::default();
+    traffic.all_conflicts(|store, load| {
+        let Some(tap) = window.taps.iter().find(|tap| tap.op == load) else { return true };
+        let store_is_first = func.ops(inner.body).find(|&op| op == store || op == load) != Some(load);
+        let since_lead = (Gap::of(inner.op), Range::new((!store_is_first).into(), tap.columns));
+        dependences.gap(func, [store, load], func.block_of(inner.op), &[since_lead], since_lead.0).is_none()
+    })
 }
 
 /// `offset` as whole rows and columns, with as few columns as may be.

@@ -28,7 +28,8 @@ pub(crate) fn latency(func: &Function, op: Op) -> f64 {
     match scalar {
         ExtSI | ExtUI | TruncI | IndexCast | IndexCastUI | Bitcast | NegF | AbsF | CopySign => 0.0,
         AndI | OrI | XOrI | ShLI | ShRSI | ShRUI if by_constant => 0.0,
-        AndI | OrI | XOrI => 0.05,
+        CmpI(_) if by_constant && is_one_bit(func, operands[0]) => 0.0,
+ AndI | OrI | XOrI => 0.05,
         Select => 0.1,
         AddI | SubI | AddUIExtended | CmpI(_) => carry,
         MulI if by_constant => carry,
@@ -48,6 +49,12 @@ fn narrowed_latency(func: &Function, integers: &mut Integers, op: Op) -> f64 {
     let has_carry = matches!(func.kind(op), OpKind::Scalar(ScalarOp::AddI | ScalarOp::SubI | ScalarOp::CmpI(_)));
     let is_tiny = |&operand: &Value| integers.range(func, operand).is_within(Range::new(-4, 4));
     if has_carry && func.operands(op).iter().all(is_tiny) { 0.1 } else { latency(func, op) }
+}
+
+/// Whether the value is masked down to a single bit.
+fn is_one_bit(func: &Function, value: Value) -> bool {
+    let mask = func.defining_op(value).filter(|&op| *func.kind(op) == OpKind::Scalar(ScalarOp::AndI));
+    mask.and_then(|op| func.constant(func.operands(op)[1])).is_some_and(|mask| mask.count_ones() == 1)
 }
 
 /// Whether the op is a division, a root or the like.

@@ -124,6 +124,19 @@ struct RegionData {
     parent: Option<Op>,
 }
 
+impl OpData {
+    /// A number that a pass left on the op, as an attribute, for a later pass.
+    pub fn note(&self, name: &str) -> Option<i128> {
+        self.attributes.iter().find(|attribute| attribute.name == name)?.value.as_ref()?.parse().ok()
+    }
+
+    /// Sets or removes a [`note`](Self::note).
+    pub fn set_note(&mut self, name: &str, value: Option<i128>) {
+        self.attributes.retain(|attribute| attribute.name != name);
+        self.attributes.extend(value.map(|value| Attribute { name: name.into(), value: Some(value.to_string()) }));
+    }
+}
+
 macro_rules! index_by {
     ($($id:ty => $table:ident: $data:ty),*) => {$(
         impl std::ops::Index<$id> for Function {
