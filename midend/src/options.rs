@@ -14,6 +14,9 @@ pub struct Options {
     /// False for `-O0`, the plain block-by-block lowering.
     #[serde(skip)]
     pub optimize: bool,
+    /// For testing: with a seed, the loop optimiser chooses among legal transforms by chance, not by cost.
+    #[serde(skip)]
+    pub gamble: Option<u64>,
     /// The function to compile.
     pub top: Option<String>,
     /// The target period in nanoseconds on the reference device.
@@ -32,6 +35,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             optimize: true,
+            gamble: None,
             top: None,
             clock: 7.0,
             goal: Goal::default(),

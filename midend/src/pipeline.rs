@@ -1,5 +1,7 @@
 //! The default pipeline: from a verified module to one CFG in maximal SSA.
 
+use std::collections::BTreeSet;
+
 use sluice_ir::interface::Interface;
 use sluice_ir::{Facts, Function, Module, Result};
 
@@ -24,16 +26,18 @@ pub struct Lowered {
     pub facts: Facts,
     /// Whether a `fastmath` flag was used, so that floats may differ from the source's.
     pub changes_bits: bool,
+    /// The names of the optional loop transforms that were applied.
+    pub transforms: BTreeSet<&'static str>,
 }
 
 /// Lowers the function `top`, or says why it has no circuit.
 pub fn compile(module: &Module, top: &str, options: &Options) -> Result<Lowered> {
     let (mut func, mut interface, mut globals) = legalize(module, top, options)?;
     check_streams(&func, &interface)?;
-    let mut changes_bits = false;
+    let (mut changes_bits, mut transforms) = (false, BTreeSet::new());
     if options.optimize {
         structure(&mut func);
-        loops::optimize(&mut func, options);
+        transforms = loops::optimize(&mut func, options);
         // This comes second, since sums that were interleaved keep their bits and need no more adders.
         changes_bits = options.goal == Goal::Speed && split_sums(&mut func);
     }
@@ -46,7 +50,7 @@ pub fn compile(module: &Module, top: &str, options: &Options) -> Result<Lowered>
         maximize_ssa(&mut func, &ValueFilter::default())?;
     }
     let module = Module { functions: vec![func], globals, ..Module::default() };
-    Ok(Lowered { module, interface, facts, changes_bits })
+    Ok(Lowered { module, interface, facts, changes_bits, transforms })
 }
 
 /// Brings every loop into one form, whichever dialect it was written in.

@@ -97,7 +97,9 @@ impl Integers {
             }
             _ => Bounds {
                 lower: smallvec![self.linear(func, operands[0])],
-                upper: std::iter::once(self.linear(func, operands[1])).chain(ceiling(func, counted.op).map(Linear::constant)).collect(),
+                upper: std::iter::once(self.linear(func, operands[1]))
+                    .chain(ceiling(func, counted.op).map(Linear::constant))
+                    .collect(),
             },
         }
     }
@@ -124,7 +126,9 @@ impl Integers {
             let count = self.range_of(func, &span).plus(Range::point(step - 1)).divided(step);
             trips.max = trips.max.min(count.max.max(0));
             // A ceiling comes second, and never cuts short a run that does not stop.
-            if complete && *upper == bounds.upper[0] { trips.min = count.min.max(0); }
+            if complete && *upper == bounds.upper[0] {
+                trips.min = count.min.max(0);
+            }
         }
         Range::new(trips.min.min(trips.max), trips.max)
     }

@@ -28,7 +28,9 @@ pub(crate) fn legalize(module: &Module, top: &str, options: &Options) -> Result<
     settle_undefined(&mut func);
     lower_affine(&mut func);
     lower_switches(&mut func);
- if options.optimize { note_ceilings(&mut func); }
+    if options.optimize {
+        note_ceilings(&mut func);
+    }
     if func.walk(func.body()).into_iter().any(|op| needs_cfg(&func, op)) {
         lower_to_cf(&mut func);
     }

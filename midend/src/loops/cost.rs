@@ -13,8 +13,8 @@ use super::memory::{Traffic, is_local, words};
 use super::operators::{Area, area};
 use crate::Options;
 use crate::dependence::{CountedLoop, Integers, is_loop, stepping};
-use crate::structured::WhileLoop;
 use crate::shape::estimate::{self, latency};
+use crate::structured::WhileLoop;
 
 /// The iterations assumed of a loop whose bounds say little.
 const TYPICAL_TRIPS: f64 = 64.0;

@@ -178,7 +178,6 @@ pub fn resemble(func: &mut Function, counted: CountedLoop, model: CountedLoop) {
 
 /// Puts the results of `new` in the place of those of `old`, and erases that.
 pub fn replace_loop(func: &mut Function, old: CountedLoop, new: CountedLoop) {
-    
     let results = func.results(new.op)[..func.results(old.op).len()].to_vec();
     let arguments = func.arguments(old.body).iter().copied().zip(func.arguments(new.body).iter().copied());
     for (old, new) in arguments.collect::<Vec<_>>() {

@@ -40,8 +40,10 @@ pub fn interleave(func: &mut Function, nest: &Nest, lanes: u32) -> Option<()> {
     }
     let middle = new_loop(&mut builder, [lower, upper, stride], &initial);
     // The one iteration of a run that had none may lie past the ceiling.
-if trips.min > 0 || integers.range(func, lower).max < integers.range(func, inner.counter).max { copy_ceiling(func, inner.op, middle.op); }
-let mut builder = in_body(func, middle);
+    if trips.min > 0 || integers.range(func, lower).max < integers.range(func, inner.counter).max {
+        copy_ceiling(func, inner.op, middle.op);
+    }
+    let mut builder = in_body(func, middle);
     let first = builder.compare(IntPredicate::Eq, middle.counter, lower);
     let last = match (trips.constant(), start.as_constant()) {
         (Some(trips), Some(start)) if trips > 0 => {

@@ -11,6 +11,7 @@ mod edit;
 mod fuse;
 mod hoist;
 mod interleave;
+mod judge;
 mod memory;
 mod merge;
 mod number;
@@ -31,6 +32,8 @@ mod unroll;
 mod unswitch;
 mod window;
 
+use std::collections::BTreeSet;
+
 use sluice_ir::{Function, Op, Value};
 
 pub use banks::split_banks;
@@ -39,80 +42,81 @@ use cost::{Estimate, Model};
 use edit::{has_loop, nested_blocks};
 pub(crate) use edit::{materialize, with_constant};
 pub use fuse::fuse_loops;
+use judge::Judge;
 use operators::Area;
-use restructure::Restructurer;
+use restructure::{try_distribution, try_fusion, try_unswitching};
+use scan::widen_scan;
 use search::Search;
+use tables::preload_tables;
+use tidy::tidy;
 use trial::Trial;
 pub use unroll::unroll_factor;
 pub use unswitch::unswitch;
 
 use crate::analysis::Aliases;
 use crate::dependence::{CountedLoop, is_loop, note_ceilings};
-use crate::passes::{dce, mem2reg};
-use crate::{Goal, Options};
+use crate::passes::mem2reg;
+use crate::{Budget, Goal, Options};
 
-/// The ops that may be copied to try out transforms, in restructuring and again in unrolling.
-const FUEL: usize = 12_000;
 /// The most ops with regions, one inside the other, that are tuned together.
 const MAX_NEST_DEPTH: usize = 6;
+/// The nests, slowest first, that are searched.
+const MAX_NESTS: usize = 64;
 /// A nest with a smaller share of the slowest nest's cycles gets no more hardware.
 const COLD: f64 = 0.05;
 
-/// Optimises the loops of a function.
-pub fn optimize(func: &mut Function, options: &Options) {
+/// Optimises the loops of a function, and returns the names of the optional transforms that it kept.
+pub fn optimize(func: &mut Function, options: &Options) -> BTreeSet<&'static str> {
+    let judge = &mut Judge::new(options);
     note_ceilings(func);
-let speed = options.goal == Goal::Speed;
-    let mut fuel = if speed { FUEL } else { 0 };
-    let clock = options.clock;
-    if speed {
-        for op in outermost_nests(func) {
-            Restructurer { func, clock, fuel: &mut fuel }.unswitch(op);
-        }
+    if options.goal == Goal::Area {
+        tidy_all(func);
+        return BTreeSet::new();
     }
-    tidy_all(func, speed.then_some(clock));
-    if !speed {
-        return;
-    }
+    outermost_nests(func).into_iter().for_each(|op| try_unswitching(func, judge, op));
+    outermost_nests(func).into_iter().for_each(|op| preload_tables(func, judge, op));
+    tidy_all(func);
     let aliases = Aliases::new(func);
-    for op in outermost_nests(func) {
-        Restructurer { func, clock, fuel: &mut fuel }.fuse(&aliases, op);
-    }
+    outermost_nests(func).into_iter().for_each(|op| try_fusion(func, judge, &aliases, op));
     for op in innermost_loops(func) {
-        if let Some(inner) = CountedLoop::of(func, op).filter(|_| func.is_attached(op)) {
-            Restructurer { func, clock, fuel: &mut fuel }.isolate(inner);
-        } else if func.is_attached(op) && func.parent_op(func.block_of(op)).is_none_or(|parent| !is_loop(func.kind(parent))) {
-            scan::widen_scan(func, op, clock);
+        match CountedLoop::of(func, op) {
+            _ if !func.is_attached(op) => {}
+            Some(inner) => try_distribution(func, judge, inner),
+            None => widen_scan(func, judge, op),
         }
     }
 
-    let mut layouts = widen_nests(func, options);
-    // Unrolling may have left a local array with constant addresses only.
-    mem2reg(func);
+    judge.refuel();
+    let mut layouts = widen_nests(func, judge, options.budget);
+    if judge.applied.contains("unroll-fully") {
+        mem2reg(func);
+    }
+    // Where two nests want different layouts of one memory, the wider one gets its way.
     layouts.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.rams().total_cmp(&a.1.rams())));
     layouts.dedup_by_key(|entry| entry.0);
     layouts.retain(|&(memory, layout)| layout != Layout::PLAIN && func.is_used(memory));
-    for &(memory, layout) in &layouts {
+    for (memory, layout) in layouts {
         apply_layout(func, memory, layout);
+        judge.applied.insert("bank");
     }
-    tidy_all(func, None);
-    dce(func);
+    if ["bank", "stage", "unroll-fully", "scan"].iter().any(|name| judge.applied.contains(name)) {
+        tidy_all(func);
+    }
+    std::mem::take(&mut judge.applied)
 }
 
-pub fn sldebug(func: &Function, options: &Options) { if std::env::var("SLDEBUG").is_ok() { eprintln!("{func}"); let mut m = Model::new(func, options.clock); let (mut c, mut a) = (0.0, Area::default()); for op in outermost_nests(func) { let e = m.estimate(op); c += e.cycles; a += e.area; } eprintln!("TOTAL {c:.0} {:.0} {}", a.luts, a.dsps); } }
-/// Tidies each nest, and preloads its tables if there is a clock to weigh them by.
-fn tidy_all(func: &mut Function, clock: Option<f64>) {
+fn tidy_all(func: &mut Function) {
     for op in outermost_nests(func) {
         let trial = Trial::enclose(func, op, op);
-        clock.into_iter().for_each(|clock| tables::preload_tables(func, op, clock));
-        tidy::tidy(func, trial.op);
+        tidy(func, trial.op);
         trial.settle(func, trial);
     }
 }
 
 /// Searches each nest, the slowest first, within its share of the budget. Returns the layouts that they count on.
-fn widen_nests(func: &mut Function, options: &Options) -> Vec<(Value, Layout)> {
-    let mut model = Model::new(func, options.clock);
-    let mut spare = Area { luts: options.budget.luts.into(), dsps: options.budget.dsps.into() };
+fn widen_nests(func: &mut Function, judge: &mut Judge, budget: Budget) -> Vec<(Value, Layout)> {
+    let mut model = Model::new(func, judge.clock);
+    let mut spare = Area { luts: budget.luts.into(), dsps: budget.dsps.into() };
     for op in func.blocks(func.body()).iter().flat_map(|&block| func.ops(block)) {
         spare = spare - model.logic(op);
     }
@@ -126,14 +130,15 @@ fn widen_nests(func: &mut Function, options: &Options) -> Vec<(Value, Layout)> {
     }
     nests.sort_by(|a, b| b.1.cycles.total_cmp(&a.1.cycles));
     let slowest = nests.first().map_or(0.0, |nest| nest.1.cycles);
-    nests.retain(|nest| nest.1.cycles >= COLD * slowest);
+    nests.retain(|nest| judge.pays(nest.1.cycles >= COLD * slowest));
+    nests.truncate(MAX_NESTS);
 
     let mut waiting: f64 = nests.iter().map(|nest| nest.1.cycles).sum();
-    let (mut fuel, mut layouts) = (FUEL, Vec::new());
+    let mut layouts = Vec::new();
     for (nest, before) in nests {
         let share = (before.cycles / waiting).min(1.0);
         let limit = before.area + Area { luts: spare.luts.max(0.0) * share, dsps: spare.dsps.max(0.0) * share };
-        let (area, wanted) = Search::new(func, nest, options.clock, limit, &mut fuel).run();
+        let (area, wanted) = Search::new(func, judge, nest, limit).run();
         (spare, waiting) = (spare + before.area - area, waiting - before.cycles);
         layouts.extend(wanted);
     }

@@ -20,7 +20,9 @@ impl Area {
         Self { luts, dsps: 0.0 }
     }
 
- pub fn scaled(self, factor: f64) -> Self { Self { luts: self.luts * factor, dsps: self.dsps * factor } }
+    pub fn scaled(self, factor: f64) -> Self {
+        Self { luts: self.luts * factor, dsps: self.dsps * factor }
+    }
 }
 
 impl Add for Area {
@@ -64,8 +66,8 @@ pub fn area(func: &Function, integers: &mut Integers, op: Op) -> Area {
         (DivUI | RemUI, Some(divisor)) if divisor.count_ones() == 1 => 0.0,
         (AndI | OrI | XOrI, None) | (Select, Some(_)) => width / 2.0,
         // Neighbouring addresses share most of their bits.
-(AddI | SubI | MulI, Some(_)) if *func.ty(operands[0]) == Type::Index => width / 3.0,
-(AddI | SubI | AddUIExtended | Select | AbsI | Ctlz | Cttz | CtPop, _) => width,
+        (AddI | SubI | MulI, Some(_)) if *func.ty(operands[0]) == Type::Index => width / 3.0,
+        (AddI | SubI | AddUIExtended | Select | AbsI | Ctlz | Cttz | CtPop, _) => width,
         (CmpI(_), _) => bits(func, integers, operands[0]) / if constant.is_some() { 4.0 } else { 2.0 },
         (MinSI | MinUI | MaxSI | MaxUI, _) => 1.5 * width,
         (ShLI | ShRSI | ShRUI, None) => 3.0 * width,

@@ -9,7 +9,7 @@ use sluice_ir::{Builder, Function, Op, Position, Value};
 
 use super::edit::{add_carried, body_ops, delay_line, is_entered, is_invariant, limits, materialize, poison, set_next};
 use super::memory::{Site, Traffic, can_speculate, element, in_range, load, store};
-use crate::dependence::{CountedLoop, Dependences, Linear};
+use crate::dependence::{CountedLoop, Dependences, Linear, is_loop};
 
 /// Memories with more accesses in one loop are left alone.
 const MAX_ACCESSES: usize = 48;
@@ -128,7 +128,10 @@ fn stored_distance(
     let ahead = dependences.integers.address(func, source)?.offset_from(&read)?;
     let stride = read.coefficient(counted.counter) * counted.step(func)?;
     let distance = ahead.checked_div(stride).filter(|distance| distance * stride == ahead)?;
-    let possible = (1..=MAX_DISTANCE).contains(&distance)
+    // The first values are loaded on each entry, which in a nest takes ports from the loop itself.
+    let nested = func.enclosing_ops(func.block_of(counted.op)).any(|outer| is_loop(func.kind(outer)));
+    let possible = (1..=if nested { 1 } else { MAX_DISTANCE }).contains(&distance)
+        && 2 * distance < dependences.integers.trips(func, counted.op).max
         && Site::at(func, source).condition.is_none()
         && can_speculate(func, traffic.memory, Site::at(func, op).address)
         && dependences.integers.start(func, counted).is_some()

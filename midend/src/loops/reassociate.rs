@@ -100,7 +100,6 @@ pub fn look_ahead(func: &mut Function, counted: CountedLoop) -> bool {
         if func.ty(state).is_integer()
             && let Some(steps) = linear_steps(func, counted, state, next)
         {
-            
             let affine = compose(&mut in_body(func, counted), state, &steps)[&next];
             if affine.multiplications > 1 {
                 let mut builder = in_body(func, counted);
@@ -137,7 +136,7 @@ fn linear_steps(func: &Function, counted: CountedLoop, state: Value, next: Value
         steps.extend(keeps.then_some(op));
     }
     let multiplications = steps.iter().filter(|&&op| is(func, op, ScalarOp::MulI)).count();
-    
+
     (linear.get(&next) == Some(&true) && multiplications > 1).then_some(steps)
 }
 

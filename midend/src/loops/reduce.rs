@@ -40,7 +40,9 @@ fn reduction(func: &Function, counted: CountedLoop, state: Value, next: Value) -
             _ if !depends.contains(&true) => continue,
             (OpKind::Scalar(Select), [false, true, true]) => {}
             (OpKind::Scalar(SubI), [true, false]) => operators.push(AddI),
-            (OpKind::Scalar(scalar @ (AddI | MulI | AndI | OrI | XOrI | MinSI | MinUI | MaxSI | MaxUI)), [a, b]) if a != b => {
+            (OpKind::Scalar(scalar @ (AddI | MulI | AndI | OrI | XOrI | MinSI | MinUI | MaxSI | MaxUI)), [a, b])
+                if a != b =>
+            {
                 operators.push(*scalar);
             }
             // Such as a store of the total, at the end of a row.

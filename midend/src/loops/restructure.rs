@@ -6,8 +6,8 @@ use super::cost::Model;
 use super::distribute::split_after;
 use super::edit::{body_ops, has_loop, is_invariant, limits, nested_blocks};
 use super::fuse::{Pair, fuse_in};
+use super::judge::{Judge, merit};
 use super::reorder::Nest;
-use super::search::merit;
 use super::tidy::tidy;
 use super::trial::Trial;
 use super::unswitch::{invariant_branch, unswitch_within};
@@ -17,100 +17,93 @@ use crate::dependence::CountedLoop;
 /// The branches that are taken out of one nest.
 const MAX_SWITCHES: u32 = 2;
 
-pub struct Restructurer<'a> {
-    pub func: &'a mut Function,
-    pub clock: f64,
-    /// The ops that may yet be copied.
-    pub fuel: &'a mut usize,
+/// Unswitches a nest whose branches are not yet predicated.
+pub fn try_unswitching(func: &mut Function, judge: &mut Judge, op: Op) {
+    if invariant_branch(func, op).is_some() {
+        try_change(func, judge, [op, op], "unswitch", |func, copy| _ = unswitch_within(func, copy.op, MAX_SWITCHES));
+    }
 }
 
-impl Restructurer<'_> {
-    /// Unswitches a nest whose branches are not yet predicated.
-    pub fn unswitch(&mut self, op: Op) {
-        if invariant_branch(self.func, op).is_some() {
-            let original = Trial::enclose(self.func, op, op);
-            self.try_change(original, |func, copy| unswitch_within(func, copy.op, MAX_SWITCHES));
-        }
+/// Fuses the loop with those that follow it, and does the same inside.
+pub fn try_fusion(func: &mut Function, judge: &mut Judge, aliases: &Aliases, mut op: Op) {
+    if !func.is_attached(op) || !has_loop(func, op) {
+        return;
     }
+    while let Some(pair) = Pair::starting_at(func, aliases, op) {
+        let after = func.next_op(pair.second.op).expect("a terminator follows");
+        let fuse =
+            |func: &mut Function, copy: Trial| fuse_in(func, aliases, body_ops(func, copy.body), &mut Vec::new());
+        if !try_change(func, judge, [op, pair.second.op], "fuse", fuse) {
+            break;
+        }
+        let mut earlier = std::iter::successors(func.previous_op(after), |&op| func.previous_op(op));
+        let Some(fused) = earlier.find(|&op| has_loop(func, op)) else { return };
+        op = fused;
+    }
+    for inner in nested_blocks(func, op).flat_map(|block| func.ops(block)).collect::<Vec<_>>() {
+        try_fusion(func, judge, aliases, inner);
+    }
+}
 
-    /// Fuses the loop with those that follow it, and does the same inside.
-    pub fn fuse(&mut self, aliases: &Aliases, op: Op) {
-        if !self.func.is_attached(op) || !has_loop(self.func, op) {
-            return;
-        }
-        if let Some(pair) = Pair::starting_at(self.func, aliases, op).filter(|_| *self.fuel > 0) {
-            let after = self.func.next_op(pair.second.op).expect("a terminator follows");
-            let original = Trial::enclose(self.func, op, pair.second.op);
-            let fused = self.try_change(original, |func, copy| {
-                fuse_in(func, aliases, body_ops(func, copy.body), &mut Vec::new());
-                true
-            });
-            let earlier = std::iter::successors(self.func.previous_op(after), |&op| self.func.previous_op(op));
-            if let Some(result) = earlier.take_while(|_| fused).find(|&op| has_loop(self.func, op)) {
-                return self.fuse(aliases, result);
-            }
-        }
-        if self.func.is_attached(op) {
-            let inner: Vec<Op> = nested_blocks(self.func, op).flat_map(|block| self.func.ops(block)).collect();
-            inner.into_iter().for_each(|inner| self.fuse(aliases, inner));
-        }
+/// Gives an innermost loop with a slow recurrence an outer loop of its own, if its runs can then be interleaved.
+pub fn try_distribution(func: &mut Function, judge: &mut Judge, inner: CountedLoop) {
+    let Some(outer) = func.parent_op(func.block_of(inner.op)).and_then(|op| CountedLoop::of(func, op)) else { return };
+    if !judge.pays(Model::new(func, judge.clock).recurrence(inner) > 2.0)
+        || !limits(func, inner).iter().all(|&limit| is_invariant(func, limit, outer.op))
+        || !judge.affords(func.nested_ops(outer.op).len())
+    {
+        return;
     }
+    let siblings = nests_in(func, outer);
+    let Some(at) = siblings.iter().position(|&op| op == inner.op).filter(|_| siblings.len() > 1) else { return };
+    let original = Trial::enclose(func, outer.op, outer.op);
+    let copy = original.copy(func);
+    let gains = isolate(func, copy, at).is_some_and(|nest| judge.pays(nest.may_interleave(func, 4)));
+    if gains {
+        tidy(func, copy.op);
+        judge.applied.insert("distribute");
+    }
+    original.choose(func, copy, gains);
+}
 
-    /// Gives an innermost loop with a slow recurrence an outer loop of its own, if its runs can then be interleaved.
-    pub fn isolate(&mut self, inner: CountedLoop) {
-        let func = &mut *self.func;
-        let Some(outer) = func.parent_op(func.block_of(inner.op)).and_then(|op| CountedLoop::of(func, op)) else {
-            return;
-        };
-        if Model::new(func, self.clock).recurrence(inner) <= 2.0
-            || !limits(func, inner).iter().all(|&limit| is_invariant(func, limit, outer.op))
-        {
-            return;
-        }
-        let nests = |func: &Function, outer: CountedLoop| -> Vec<Op> {
-            func.ops(outer.body).filter(|&op| has_loop(func, op)).collect()
-        };
-        let siblings = nests(func, outer);
-        let Some(at) = siblings.iter().position(|&op| op == inner.op).filter(|_| siblings.len() > 1) else { return };
-        let Some(rest) = self.fuel.checked_sub(func.nested_ops(outer.op).len()) else { return };
-        *self.fuel = rest;
-        let original = Trial::enclose(func, outer.op, outer.op);
-        let copy = original.copy(func);
-        let split = |func: &mut Function| {
-            let outer = CountedLoop::of(func, func.ops(copy.body).next()?)?;
-            let siblings = nests(func, outer);
-            if at > 0 {
-                split_after(func, outer, siblings[at - 1])?;
-            }
-            if at + 1 < siblings.len() {
-                split_after(func, outer, siblings[at])?;
-            }
-            Nest::around(func, CountedLoop::of(func, siblings[at])?).filter(|nest| nest.may_interleave(func, 4))
-        };
-        let gains = split(func).is_some();
-        if gains {
-            tidy(func, copy.op);
-        }
-        original.choose(func, copy, gains);
-    }
+fn nests_in(func: &Function, outer: CountedLoop) -> Vec<Op> {
+    func.ops(outer.body).filter(|&op| has_loop(func, op)).collect()
+}
 
-    /// Settles the trial with a changed copy, if that is better, and says whether it was.
-    fn try_change(&mut self, original: Trial, change: impl FnOnce(&mut Function, Trial) -> bool) -> bool {
-        let func = &mut *self.func;
-        *self.fuel = self.fuel.saturating_sub(2 * func.nested_ops(original.op).len());
-        if *self.fuel == 0 {
-            original.settle(func, original);
-            return false;
-        }
-        let (plain, copy) = (original.copy(func), original.copy(func));
-        let changed = change(func, copy);
-        let [before, after] = [plain, copy].map(|trial| {
-            tidy(func, trial.op);
-            Model::new(func, self.clock).estimate(trial.op)
-        });
-        func.erase_op(plain.op);
-        let gains = changed && merit(&after) < 0.9 * merit(&before);
-        original.choose(func, copy, gains);
-        gains
+/// Splits the trial's loop before and after its inner loop number `at`.
+fn isolate(func: &mut Function, trial: Trial, at: usize) -> Option<Nest> {
+    let outer = CountedLoop::of(func, func.ops(trial.body).next()?)?;
+    let siblings = nests_in(func, outer);
+    if at > 0 {
+        split_after(func, outer, siblings[at - 1])?;
     }
+    if at + 1 < siblings.len() {
+        split_after(func, outer, siblings[at])?;
+    }
+    Nest::around(func, CountedLoop::of(func, siblings[at])?)
+}
+
+/// Replaces the ops from `first` to `last` by a changed copy, if that is clearly better, and says whether it was.
+fn try_change(
+    func: &mut Function,
+    judge: &mut Judge,
+    [first, last]: [Op; 2],
+    name: &'static str,
+    change: impl FnOnce(&mut Function, Trial),
+) -> bool {
+    if !judge.affords(2 * (func.nested_ops(first).len() + func.nested_ops(last).len())) {
+        return false;
+    }
+    let original = Trial::enclose(func, first, last);
+    let (plain, copy) = (original.copy(func), original.copy(func));
+    change(func, copy);
+    let [before, after] = [plain, copy].map(|trial| {
+        tidy(func, trial.op);
+        merit(&Model::new(func, judge.clock).estimate(trial.op))
+    });
+    func.erase_op(plain.op);
+    let gains = judge.pays(after < 0.9 * before);
+    judge.applied.extend(gains.then_some(name));
+    original.choose(func, copy, gains);
+    gains
 }

@@ -7,17 +7,24 @@ use sluice_ir::{Builder, Cloner, Function, Op, ScalarOp};
 
 use super::cost::Model;
 use super::edit::{body_ops, copy_ops};
+use super::judge::Judge;
 use super::memory::Traffic;
 use super::unroll::scale_unroll_factor;
-use crate::dependence::{Dependences, stepping};
+use crate::dependence::{Dependences, is_loop, stepping};
 use crate::structured::WhileLoop;
 
 /// A longer body gains too little for what its second copy costs.
 const MAX_LUTS: f64 = 300.0;
 
-/// Doubles an innermost `scf.while` that steps through memory, if its ports allow, and says whether it did.
-pub fn widen_scan(func: &mut Function, op: Op, clock: f64) -> bool {
-    let Some(looped) = WhileLoop::of(func, op).filter(|&looped| is_scan(func, looped, clock)) else { return false };
+/// Doubles an innermost `scf.while` that steps through memory, if its ports allow.
+pub fn widen_scan(func: &mut Function, judge: &mut Judge, op: Op) {
+    // Inside another loop, a search tends to be short.
+    let alone = func.parent_op(func.block_of(op)).is_none_or(|parent| !is_loop(func.kind(parent)));
+    let Some(looped) =
+        WhileLoop::of(func, op).filter(|&looped| judge.pays(alone) && is_scan(func, looped, judge.clock))
+    else {
+        return;
+    };
     let (before, after) = (body_ops(func, looped.before), body_ops(func, looped.after));
     let (first_test, first) = (looped.condition(func), looped.forwarded(func).to_vec());
     let end = func.terminator(looped.before);
@@ -39,7 +46,7 @@ pub fn widen_scan(func: &mut Function, op: Op, clock: f64) -> bool {
         func.replace_uses(func.results(op)[position], result);
     }
     scale_unroll_factor(func, op, 2);
-    true
+    judge.applied.insert("scan");
 }
 
 /// Whether it carries nothing but counters, and reads each memory once, at an address that follows from those.

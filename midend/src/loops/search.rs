@@ -4,8 +4,8 @@ use sluice_ir::{Function, Op, Value};
 
 use super::banks::Layout;
 use super::cost::{Estimate, Model};
-
 use super::interleave::interleave;
+use super::judge::{Judge, merit};
 use super::memory::{Traffic, is_volatile};
 use super::operators::Area;
 use super::reassociate::{factor_sums, look_ahead};
@@ -18,61 +18,60 @@ use super::unroll::{unroll, unroll_and_jam, unroll_fully};
 use super::window::{Axes, Windows};
 use crate::dependence::{CountedLoop, Dependences, Integers};
 
-/// The LUTs that a circuit has however its loops are unrolled.
-const FIXED_LUTS: f64 = 300.0;
-/// A variant must be this much better to replace a simpler one, since the estimates are rough.
-const MARGIN: f64 = 0.97;
 /// No variant has more ops than this.
 const MAX_OPS: usize = 1200;
 const MAX_FULL_TRIPS: i128 = 16;
-const MAX_FACTOR: u32 = 32;
+/// The most memories of one nest that are copied into local ones.
+const MAX_STAGED: usize = 4;
 /// A stored word that is loaded again within this many iterations holds the pipeline up.
 const NEAR: i128 = 8;
-
-/// What is minimised: cycles × area, leaning to the faster of two with equal products.
-pub fn merit(estimate: &Estimate) -> f64 {
-    estimate.cycles * (estimate.area.luts + FIXED_LUTS).powf(0.9)
-}
 
 #[derive(Clone, Debug)]
 struct Variant {
     trial: Trial,
+    /// The names of the transforms that led to it.
+    steps: Vec<&'static str>,
     estimate: Estimate,
     /// The memories that the estimate takes to be copied into local ones.
     staged: Vec<Staging>,
     /// No variant of the nest is faster, given its ports.
     floor: f64,
-/// The area of the innermost loop.
-lane: Area,
+    /// The area of the innermost loop.
+    lane: Area,
+}
+
+impl Variant {
+    fn has_headroom(&self) -> bool {
+        self.estimate.cycles > 1.2 * self.floor
+    }
 }
 
 pub struct Search<'a> {
     func: &'a mut Function,
- nest: Op,
-    clock: f64,
+    judge: &'a mut Judge,
+    nest: Op,
     limit: Area,
-    /// The ops that may yet be copied, over all nests.
-    fuel: &'a mut usize,
     scope: Scope,
- runs_depend: bool,
+    runs_depend: bool,
     trials: Vec<Trial>,
 }
 
 impl<'a> Search<'a> {
     /// A search among the variants of `nest` of at most `limit`.
-    pub fn new(func: &'a mut Function, nest: Op, clock: f64, limit: Area, fuel: &'a mut usize) -> Self {
- let scope = Scope::around(func, &mut Model::new(func, clock), nest);
- Self { func, nest, clock, limit, fuel, scope, runs_depend: false, trials: Vec::new() }
+    pub fn new(func: &'a mut Function, judge: &'a mut Judge, nest: Op, limit: Area) -> Self {
+        let scope = Scope::around(func, &mut Model::new(func, judge.clock), nest);
+        Self { func, judge, nest, limit, scope, runs_depend: false, trials: Vec::new() }
     }
 
     /// Replaces the nest by its best variant. Returns that one's area, and the layouts that local memories are to get.
     pub fn run(mut self) -> (Area, Vec<(Value, Layout)>) {
         let original = Trial::enclose(self.func, self.nest, self.nest);
-        let start = self.measure(original);
-        let Variant { trial, estimate, staged, .. } = self.improve(start);
+        let start = self.measure(original, Vec::new());
+        let Variant { trial, steps, estimate, staged, .. } = self.improve(start);
         for loser in self.trials.into_iter().filter(|&other| other != trial) {
             self.func.erase_op(loser.op);
         }
+        self.judge.applied.extend(steps.into_iter().chain(staged.first().map(|_| "stage")));
         let mut layouts = estimate.layouts.clone();
         layouts.retain(|entry| staged.iter().all(|staging| staging.memory != entry.0));
         layouts.extend(staged.iter().map(|staging| staging.apply(self.func, trial.op, &estimate)));
@@ -82,73 +81,74 @@ impl<'a> Search<'a> {
 
     fn improve(&mut self, start: Variant) -> Variant {
         let Some(inner) = start.trial.innermost(self.func) else { return start };
-        let trips = Integers::default().trips(self.func, inner.op).constant();
-        let flat = trips
-            .filter(|&trips| trips <= MAX_FULL_TRIPS)
-            .and_then(|trips| self.attempt(&start, trips as u32, unroll_fully))
-            .filter(|flat| merit(&flat.estimate) < 1.5 * merit(&start.estimate));
-        let mut best = flat.map_or(start.clone(), |flat| better(start.clone(), Some(self.improve(flat))));
-        if self.func.nested_ops(inner.op).into_iter().any(|op| is_volatile(self.func, op)) {
+        let mut best = start.clone();
+        if let Some(trips @ ..=MAX_FULL_TRIPS) = Integers::default().trips(self.func, inner.op).constant()
+            && let Some(flat) = self.attempt(&start, "unroll-fully", trips as u32, unroll_fully)
+            && self.judge.pays(merit(&flat.estimate) < 1.5 * merit(&start.estimate))
+        {
+            let improved = self.improve(flat);
+            self.keep_better(&mut best, Some(improved));
+        }
+        if self.func.ops(inner.body).any(|op| is_volatile(self.func, op)) {
             return best;
         }
 
         let mut base = start.clone();
-        for axes in [Axes::Columns, Axes::RowsAndColumns] {
+        for (name, axes) in [("window", Axes::Columns), ("line-buffer", Axes::RowsAndColumns)] {
             if Windows::find(self.func, inner, axes).is_some() {
-                let slide =
-                    |func: &mut Function, inner| Windows::find(func, inner, axes).map(|found| found.apply(func));
-                base = better(base, self.attempt(&start, 1, slide));
+                let slide = |func: &mut Function, inner| Windows::find(func, inner, axes).map(|all| all.apply(func));
+                let slid = self.attempt(&start, name, 1, slide);
+                self.keep_better(&mut base, slid);
             }
         }
-        best = better(best, Some(base.clone()));
         // A full unroll that beats one lane by far will not lose to a few.
-        if merit(&best.estimate) < 0.4 * merit(&base.estimate) {
-            return best;
-        }
-        for shape in self.reshapings(&base) {
-            if shape.trial == base.trial || merit(&shape.estimate) < merit(&base.estimate) {
-            best = better(best, Some(shape.clone()));
-            best = better(best, self.widen(&shape));
+        if self.judge.pays(merit(&best.estimate) > 0.4 * merit(&base.estimate)) {
+            let reshaped = self.reshape(&base).filter(|shape| self.judge.prefers(&shape.estimate, &base.estimate));
+            let is_superseded = reshaped.as_ref().is_some_and(|shape| shape.steps.ends_with(&["interleave"]));
+            for shape in (!is_superseded).then_some(base).into_iter().chain(reshaped) {
+                let widest = self.widen(shape);
+                self.keep_better(&mut best, Some(widest));
             }
         }
         best
     }
 
-    /// The variant itself, and those in which iterations of the outer loop overlap.
-    fn reshapings(&mut self, base: &Variant) -> Vec<Variant> {
-        let mut shapes = vec![base.clone()];
-        let nest = base.trial.innermost(self.func).and_then(|inner| Nest::around(self.func, inner));
-        let Some(nest) = nest.filter(|_| base.estimate.cycles > 1.2 * base.floor) else { return shapes };
-        let mut model = Model::new(self.func, self.clock);
-        let recurrence = model.recurrence(nest.inner);
-        if recurrence > 1.1 {
-            let lanes = lanes_for(recurrence, model.integers.trips(self.func, nest.outer.op).constant());
-            if nest.may_interleave(self.func, lanes) {
-                let turns = self.attempt(base, 1, |func, inner| interleave(func, &Nest::around(func, inner)?, lanes));
-                shapes.splice(..turns.iter().len(), turns);
-            }
-        } else if nest.shares_loads(self.func) && nest.may_jam(self.func, 2) {
-            shapes.extend(self.attempt(base, 2, |func, inner| unroll_and_jam(func, &Nest::around(func, inner)?, 2)));
+    /// A variant in which iterations of the outer loop overlap.
+    fn reshape(&mut self, base: &Variant) -> Option<Variant> {
+        let nest = Nest::around(self.func, base.trial.innermost(self.func)?)?;
+        let mut model = Model::new(self.func, self.judge.clock);
+        let (recurrence, trips) = (model.recurrence(nest.inner), model.integers.trips(self.func, nest.outer.op));
+        let lanes = lanes_for(recurrence, trips.constant());
+        if self.judge.pays(recurrence > 1.1) && nest.may_interleave(self.func, lanes) {
+            return self
+                .attempt(base, "interleave", 1, |func, inner| interleave(func, &Nest::around(func, inner)?, lanes));
         }
-        shapes
+        let shares = self.judge.pays(base.has_headroom() && recurrence <= 1.1 && nest.shares_loads(self.func));
+        if shares && nest.may_jam(self.func, 2) {
+            return self.attempt(base, "jam", 2, |func, inner| unroll_and_jam(func, &Nest::around(func, inner)?, 2));
+        }
+        None
     }
 
-    /// The best unrolling of the innermost loop.
-    fn widen(&mut self, base: &Variant) -> Option<Variant> {
-        let inner = base.trial.innermost(self.func)?;
-        if base.estimate.cycles <= 1.2 * base.floor || reloads_soon(self.func, inner) {
-            return None;
+    /// The best unrolling of the innermost loop, which may be none.
+    fn widen(&mut self, base: Variant) -> Variant {
+        let Some(inner) = base.trial.innermost(self.func) else { return base };
+        if !self.judge.pays(base.has_headroom() && !reloads_soon(self.func, inner)) {
+            return base;
         }
         self.runs_depend = reloads_in_next_run(self.func, inner);
         let trips = Integers::default().trips(self.func, inner.op);
-        let (mut best, mut misses): (Option<Variant>, _) = (None, 0);
-        for factor in factors(trips.constant()).take_while(|&factor| i128::from(factor) < trips.max) {
-            let Some(variant) = self.attempt(base, factor, |func, inner| unroll(func, inner, factor)) else { break };
-            let record = merit(&best.as_ref().unwrap_or(base).estimate);
-            let (at_floor, score) = (variant.estimate.cycles <= 1.2 * variant.floor, merit(&variant.estimate));
-            misses = if score < MARGIN * record { 0 } else { misses + 1 };
-            best = if misses == 0 { Some(variant) } else { best };
-            if at_floor || misses == 2 || score > 1.5 * record {
+        let (mut best, mut misses) = (base.clone(), 0);
+        let accesses = self.func.ops(inner.body).filter_map(|op| self.func.access(op));
+        let banks = accesses.map(|access| self.func.traits(access.memref).banks).max().unwrap_or(1);
+        for factor in factors(trips.constant(), banks).into_iter().take_while(|&factor| i128::from(factor) < trips.max)
+        {
+            let Some(variant) = self.attempt(&base, "unroll", factor, |func, inner| unroll(func, inner, factor)) else {
+                break;
+            };
+            let promising = variant.has_headroom() && merit(&variant.estimate) < 1.5 * merit(&best.estimate);
+            misses = if self.keep_better(&mut best, Some(variant)) { 0 } else { misses + 1 };
+            if !self.judge.pays(promising && misses < 2) {
                 break;
             }
         }
@@ -160,76 +160,80 @@ impl<'a> Search<'a> {
     fn attempt(
         &mut self,
         from: &Variant,
+        name: &'static str,
         growth: u32,
         change: impl FnOnce(&mut Function, CountedLoop) -> Option<()>,
     ) -> Option<Variant> {
         let inner = from.trial.innermost(self.func)?;
         let size = self.func.nested_ops(from.trial.op).len() + self.func.ops(inner.body).count() * growth as usize;
-        // Sharing and factoring save at most about half.
-        let least = from.lane.scaled(0.5 * f64::from(growth));
-        if growth > 3 && !self.fits(least) {
+        // In many copies, sharing and factoring save at most about half.
+        let hopeless = growth > 3 && !self.fits(from.lane.scaled(0.5 * f64::from(growth)));
+        if hopeless || size > MAX_OPS || !self.judge.affords(size) {
             return None;
         }
-        *self.fuel = self.fuel.checked_sub(size).filter(|_| size <= MAX_OPS)?;
         let trial = from.trial.copy(self.func);
         self.trials.push(trial);
         change(self.func, trial.innermost(self.func)?)?;
         tidy(self.func, trial.op);
+
         let inner = trial.innermost(self.func);
-        let ahead = inner.is_some_and(|inner| look_ahead(self.func, inner) | regroup_reductions(self.func, inner));
-        if factor_sums(self.func, inner.map_or(trial.body, |inner| inner.body)) || ahead {
+        let regrouped = [
+            ("look-ahead", inner.is_some_and(|inner| look_ahead(self.func, inner))),
+            ("regroup", inner.is_some_and(|inner| regroup_reductions(self.func, inner))),
+            ("factor", factor_sums(self.func, inner.map_or(trial.body, |inner| inner.body))),
+        ];
+        let mut steps = [&from.steps[..], &[name]].concat();
+        steps.extend(regrouped.iter().filter(|step| step.1).map(|step| step.0));
+        if regrouped.iter().any(|step| step.1) {
             tidy(self.func, trial.op);
         }
-        let variant = self.measure(trial);
-        self.fits(variant.estimate.area).then_some(variant)
+        Some(self.measure(trial, steps)).filter(|variant| self.fits(variant.estimate.area))
     }
 
     fn fits(&self, area: Area) -> bool {
- area.luts <= self.limit.luts && area.dsps <= self.limit.dsps
+        area.luts <= self.limit.luts && area.dsps <= self.limit.dsps
+    }
+
+    fn keep_better(&mut self, best: &mut Variant, challenger: Option<Variant>) -> bool {
+        let winner = challenger.filter(|challenger| self.judge.prefers(&challenger.estimate, &best.estimate));
+        winner.map(|winner| *best = winner).is_some()
     }
 
     /// Estimates the trial, with local copies of the busiest memories where those pay.
-    fn measure(&self, trial: Trial) -> Variant {
+    fn measure(&mut self, trial: Trial, steps: Vec<&'static str>) -> Variant {
         let func = &*self.func;
-        let mut model = Model::new(func, self.clock);
+        let mut model = Model::new(func, self.judge.clock);
         model.runs_depend = self.runs_depend;
         let logic = model.logic(trial.op);
         let estimate = model.estimate_with(trial.op, logic);
         let mut candidates = self.scope.candidates(func, &mut model, trial);
-        candidates.retain(|staging| staging.cycles(func) < 0.7 * estimate.cycles);
-        let dbg = |e: &Estimate, n: usize| if std::env::var("SLDEBUG").is_ok() { eprintln!("TRY u={:?} staged={n} {:.0} {:.0} {} merit {:.0} {:?}", trial.innermost(func).map(|l| super::unroll_factor(func, l.op)), e.cycles, e.area.luts, e.area.dsps, merit(e) / 1000.0, e.layouts.iter().map(|l| (l.1.block, l.1.banks, l.1.copies)).collect::<Vec<_>>()); };
-        dbg(&estimate, 0);
+        candidates.retain(|staging| self.judge.pays(staging.cycles(func) < 0.7 * estimate.cycles));
         let lane = trial.innermost(func).map_or(logic, |inner| model.logic(inner.op));
-let mut best = Variant { trial, estimate, lane, staged: Vec::new(), floor: model.floor(trial.op) };
-        for count in 1..=candidates.len().min(4) {
-            let staged = &candidates[..count];
-            model.staged = staged.iter().map(|staging| staging.memory).collect();
+        let (mut best, mut staged) = (estimate, &candidates[..0]);
+        for count in 1..=candidates.len().min(MAX_STAGED) {
+            model.staged = candidates[..count].iter().map(|staging| staging.memory).collect();
             let mut estimate = model.estimate_with(trial.op, logic);
-            staged.iter().for_each(|staging| staging.charge(func, &mut estimate));
-            dbg(&estimate, count);
-            if self.fits(estimate.area) {
-                best = better(best.clone(), Some(Variant { estimate, staged: staged.to_vec(), ..best }));
+            candidates[..count].iter().for_each(|staging| staging.charge(func, &mut estimate));
+            if self.fits(estimate.area) && self.judge.prefers(&estimate, &best) {
+                (best, staged) = (estimate, &candidates[..count]);
             }
         }
-        best
+        Variant { trial, steps, estimate: best, staged: staged.to_vec(), floor: model.floor(trial.op), lane }
     }
 }
 
-fn better(incumbent: Variant, challenger: Option<Variant>) -> Variant {
-    challenger
-        .filter(|challenger| merit(&challenger.estimate) < MARGIN * merit(&incumbent.estimate))
-        .unwrap_or(incumbent)
-}
-
-/// The unroll factors worth trying: two, those that leave next to no remainder, and otherwise powers of two.
-fn factors(trips: Option<i128>) -> impl Iterator<Item = u32> {
-    (2..=MAX_FACTOR).filter(move |&factor| {
-        let even = |trips: i128| (-trips).rem_euclid(factor.into()) <= i128::from(factor % 2 == 0 && trips % 2 == 1);
-        let smooth = [2, 3, 4, 5, 6, 8, 10, 12, 16, 32].contains(&factor);
-        smooth
-            && (trips.is_some_and(even)
-                || factor.is_power_of_two() && trips.is_none_or(|trips| factor == 2 || trips > 8 * i128::from(factor)))
-    })
+/// The unroll factors worth trying: those that fit the banks, or else those that leave next to no remainder, and
+/// powers of two for a long loop.
+fn factors(trips: Option<i128>, banks: u32) -> Vec<u32> {
+    if banks > 1 {
+        return (2..=2 * banks).filter(|&factor| (2 * banks).is_multiple_of(factor)).collect();
+    }
+    let suits = |&factor: &u32| {
+        let Some(trips) = trips else { return factor.is_power_of_two() };
+        let idle = (-trips).rem_euclid(factor.into());
+        idle == 0 || factor % 2 == 0 && idle == 1 || factor.is_power_of_two() && trips > 8 * i128::from(factor)
+    };
+    [2, 3, 4, 5, 6, 8, 10, 12, 16, 32].into_iter().filter(suits).collect()
 }
 
 /// How many runs to interleave behind a recurrence: enough to hide it, and then what wastes the fewest turns.

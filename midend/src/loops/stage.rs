@@ -59,7 +59,10 @@ impl Scope {
         all.sort_by_key(|traffic| std::cmp::Reverse(traffic.count()));
         let cheapest = |traffic: &Traffic| {
             let outside = self.0.iter().find(|staging| staging.memory == traffic.memory).copied();
-            Staging::of(func, model, traffic).into_iter().chain(outside).min_by(|a, b| a.cycles(func).total_cmp(&b.cycles(func)))
+            Staging::of(func, model, traffic)
+                .into_iter()
+                .chain(outside)
+                .min_by(|a, b| a.cycles(func).total_cmp(&b.cycles(func)))
         };
         all.iter().filter_map(cheapest).collect()
     }
@@ -75,7 +78,12 @@ impl Staging {
         let last = traffic.accesses().map(|op| model.integers.range(func, Site::at(func, op).address).max).max()?;
         let words = words(func, memory)?.min(last.saturating_add(1));
         let bits = words * i128::from(element(func, memory).width()?);
-        (1..=MAX_BITS).contains(&bits).then_some(Self { memory, words, written: !traffic.stores.is_empty(), around: None })
+        (1..=MAX_BITS).contains(&bits).then_some(Self {
+            memory,
+            words,
+            written: !traffic.stores.is_empty(),
+            around: None,
+        })
     }
 
     /// The least that copying takes, for each entry to the nest.
@@ -91,14 +99,13 @@ impl Staging {
         estimate.cycles += self.cycles(func) * f64::from(lanes.next_multiple_of(2)) / f64::from(lanes);
         // A RAM that the nest writes too needs a multiplexer on its data, and another to be read back.
         let width = if self.written { element(func, self.memory).width().unwrap_or(0) } else { 0 };
-        estimate.area +=
-            Area::luts((COPY_LUTS + 4.0 * f64::from(lanes)) * self.passes() + f64::from(width * lanes));
+        estimate.area += Area::luts((COPY_LUTS + 4.0 * f64::from(lanes)) * self.passes() + f64::from(width * lanes));
     }
 
     /// Makes the ops inside `nest`, or the loop around it, use a new local memory, and returns that with the layout that it is to get.
     pub fn apply(self, func: &mut Function, nest: Op, estimate: &Estimate) -> (Value, Layout) {
         let nest = self.around.map_or(nest, |around| around.0);
-let (local, layout) = (new_local(func, self.memory, self.words, "local"), self.layout_in(estimate));
+        let (local, layout) = (new_local(func, self.memory, self.words, "local"), self.layout_in(estimate));
         func.replace_uses_where(self.memory, local, |func, at| func.is_inside(func.block_of(at.op), nest));
         let span = func[nest].span;
         self.copy(&mut Builder::new(func, Position::Before(nest), span), layout, self.memory, local);

@@ -9,6 +9,7 @@ use sluice_ir::{Builder, Function, Op, ScalarOp, Type, Value};
 
 use super::cost::Model;
 use super::edit::{is_invariant, nested_blocks, with_constant};
+use super::judge::Judge;
 use super::memory::{Site, Traffic, element, load, words};
 use crate::dependence::{CountedLoop, Dependences, is_loop};
 
@@ -18,23 +19,26 @@ const MAX_BITS: i128 = 256;
 const TRIPS_PER_WORD: f64 = 4.0;
 
 /// Preloads each such table in front of the outermost loop, in or at `op`, that does not write it.
-pub fn preload_tables(func: &mut Function, op: Op, clock: f64) {
+pub fn preload_tables(func: &mut Function, judge: &mut Judge, op: Op) {
     if is_loop(func.kind(op)) {
         for traffic in Traffic::movable(func, op).iter().filter(|traffic| traffic.stores.is_empty()) {
             let Some(words) = words(func, traffic.memory).filter(|words| (1..=MAX_WORDS).contains(words)) else {
                 continue;
             };
             if words * i128::from(element(func, traffic.memory).width().unwrap_or(0)) <= MAX_BITS
-                && Model::new(func, clock).trips(op) >= TRIPS_PER_WORD * words as f64
-                && traffic.loads.iter().any(|&load| follows_state(func, load, op))
+                && judge.pays(
+                    Model::new(func, judge.clock).trips(op) >= TRIPS_PER_WORD * words as f64
+                        && traffic.loads.iter().any(|&load| follows_state(func, load, op)),
+                )
             {
                 preload(func, op, traffic, words);
+                judge.applied.insert("table");
             }
         }
     }
     let inner = nested_blocks(func, op).flat_map(|block| func.ops(block)).filter(|&op| !func.regions(op).is_empty());
     for inner in inner.collect::<Vec<_>>() {
-        preload_tables(func, inner, clock);
+        preload_tables(func, judge, inner);
     }
 }
 

@@ -54,8 +54,8 @@ impl Strip {
                 let [lower, upper] = [lower, upper].map(|bound| builder.resize(bound, Type::Index, true));
                 let step = builder.integer(Type::Index, factor * step);
                 let new = new_loop(&mut builder, [lower, upper, step], &initial);
- copy_ceiling(func, old.op, new.op);
- new
+                copy_ceiling(func, old.op, new.op);
+                new
             }
         };
         Some(Self { new, old, step, factor, trips })
@@ -137,7 +137,7 @@ pub(super) fn unroll(func: &mut Function, counted: CountedLoop, factor: u32) -> 
     }
     set_yielded(func, strip.new, &state);
     scale_unroll_factor(func, strip.new.op, factor.saturating_mul(unroll_factor(func, counted.op)));
- replace_loop(func, counted, strip.new);
+    replace_loop(func, counted, strip.new);
     Some(())
 }
 
@@ -156,7 +156,7 @@ pub(super) fn unroll_and_jam(func: &mut Function, nest: &Nest, factor: u32) -> O
     let inner_limits = limits(builder.func, inner);
     let jammed = new_loop(&mut builder, inner_limits, &initial);
     resemble(func, jammed, inner);
- scale_unroll_factor(func, jammed.op, factor);
+    scale_unroll_factor(func, jammed.op, factor);
 
     let (ops, count) = (body_ops(func, inner.body), func.results(inner.op).len());
     let (mut next, mut state) = (Vec::new(), strip.new.carried(func).to_vec());

@@ -59,7 +59,10 @@ impl Windows {
         };
         let mut found = Self { inner, outer, windows: Vec::new() };
         let (mut integers, scope) = (Integers::default(), outer.unwrap_or(inner).op);
-        for traffic in Traffic::movable(func, scope).iter().filter(|all| all.loads.len() > 1 && (all.stores.is_empty() || outer.is_none())) {
+        for traffic in Traffic::movable(func, scope)
+            .iter()
+            .filter(|all| all.loads.len() > 1 && (all.stores.is_empty() || outer.is_none()))
+        {
             let mut groups: Vec<Window> = Vec::new();
             for &op in traffic.loads.iter().filter(|&&op| func.block_of(op) == inner.body) {
                 let Some(form) = integers.address(func, op) else { continue };
@@ -70,7 +73,9 @@ impl Windows {
                     found.place(func, &mut groups, op, form);
                 }
             }
-            found.windows.extend(groups.into_iter().filter(|window| window.taps.len() > 1 && stays_fresh(func, inner, window, traffic)));
+            found.windows.extend(
+                groups.into_iter().filter(|window| window.taps.len() > 1 && stays_fresh(func, inner, window, traffic)),
+            );
         }
         let (rows, columns) = found.reach();
         let line = integers.trips(func, inner.op).max.saturating_add(columns);

@@ -29,7 +29,7 @@ pub(crate) fn latency(func: &Function, op: Op) -> f64 {
         ExtSI | ExtUI | TruncI | IndexCast | IndexCastUI | Bitcast | NegF | AbsF | CopySign => 0.0,
         AndI | OrI | XOrI | ShLI | ShRSI | ShRUI if by_constant => 0.0,
         CmpI(_) if by_constant && is_one_bit(func, operands[0]) => 0.0,
- AndI | OrI | XOrI => 0.05,
+        AndI | OrI | XOrI => 0.05,
         Select => 0.1,
         AddI | SubI | AddUIExtended | CmpI(_) => carry,
         MulI if by_constant => carry,

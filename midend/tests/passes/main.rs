@@ -2,8 +2,11 @@
 
 mod analyses;
 mod corpus;
+mod dependence;
 mod frameworks;
 mod graphs;
+mod loops;
+mod random_nests;
 mod snapshots;
 mod ssa;
 mod support;

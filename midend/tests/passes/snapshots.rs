@@ -44,6 +44,7 @@ snapshots! {
     cse: "cse",
     dce: "dce",
     forward_stores: "forward-stores",
+    fuse_loops: "fuse-loops",
     inline: "inline",
     lower_to_cf: "lower-to-cf",
     maximize_ssa: "maximize-ssa",
@@ -51,4 +52,5 @@ snapshots! {
     sccp: "sccp",
     simplify_cfg: "simplify-cfg",
     simplify_phis: "simplify-phis",
+    unswitch: "unswitch",
 }

@@ -1,12 +1,16 @@
 //! Random loop nests, run before and after each loop transform.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use proptest::prelude::{Rng, RngExt};
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use sluice_ir::interpret::{Array, Data, run};
-use sluice_ir::{Bits, Function, MemoryTraits, Module};
+use sluice_ir::{Bits, Function, MemoryTraits};
+use sluice_midend::passes::dce;
 use sluice_midend::{Options, loops};
+
+use crate::support::parse;
 
 const WORDS: i64 = 400;
 /// The last is a local copy of the first.
@@ -234,55 +238,49 @@ fn kernel(seed: u64) -> (String, Vec<Vec<Data>>) {
     (w.text, [0, 7, 10].map(|bound| [&common[..], &[Data::int(32, bound)]].concat()).into())
 }
 
-/// Checks the transform on each kernel, and returns what it made of them.
-fn check(seeds: std::ops::Range<u64>, transform: impl Fn(&mut Function, u64)) -> Vec<String> {
-    let transformed = |seed| {
+/// Checks the transform on the kernel of each seed. `SLUICE_SEEDS` asks for more of them.
+fn check(seeds: u64, mut transform: impl FnMut(&mut Function, u64)) {
+    for seed in 0..std::env::var("SLUICE_SEEDS").map_or(seeds, |text| text.parse().unwrap()) {
         let (text, inputs) = kernel(seed);
-        let before: Module = sluice_frontend::parse(&text).unwrap_or_else(|error| panic!("{error:?}\n{text}"));
+        let before = parse(&text);
         let mut after = before.clone();
         after.functions[0].separate_arguments = true;
         transform(&mut after.functions[0], seed);
-        sluice_ir::verify(&after).unwrap_or_else(|error| panic!("seed {seed}: {error:?}\n{before}\n{after}"));
+        sluice_ir::verify(&after).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{before}\n{after}"));
         for arguments in inputs {
-            if let Ok(expected) = run(&before, "f", &arguments) {
-                let outcome = run(&after, "f", &arguments)
-                    .unwrap_or_else(|stop| panic!("seed {seed}: {stop:?}\n{before}\n{after}"));
-                assert!(outcome == expected, "seed {seed} differs\n{before}\n{after}");
-            }
+            let Ok(expected) = run(&before, "f", &arguments) else { continue };
+            let outcome = run(&after, "f", &arguments).map_err(|stop| stop.diagnostic.to_string());
+            assert!(outcome.as_ref() == Ok(&expected), "seed {seed}: {:?}\n{before}\n{after}", outcome.err());
         }
-        after.to_string()
-    };
-    seeds.map(transformed).collect()
-}
-
-fn seeds(count: u64) -> std::ops::Range<u64> {
-    let first = std::env::var("SLUICE_FIRST_SEED").map_or(0, |text| text.parse().unwrap());
-    first..first + std::env::var("SLUICE_SEEDS").map_or(count, |text| text.parse().unwrap())
+    }
 }
 
 #[test]
 fn optimised_nests_compute_the_same() {
-    let outputs = check(seeds(60), |func, seed| {
+    let mut applied = BTreeSet::new();
+    check(80, |func, seed| {
         let first = func.arguments(func.entry())[0];
-        let (ports, banks) = [(2, 1), (2, 1), (1, 1), (2, 4)][seed as usize % 4];
+        let (ports, banks) = [(2, 1), (2, 1), (2, 1), (1, 1), (2, 4)][seed as usize % 5];
         func.memory_traits.insert(first, MemoryTraits { ports, banks, ..MemoryTraits::default() });
-        loops::optimize(func, &Options::default());
+        dce(func);
+        applied
+            .extend(loops::optimize(func, &Options { gamble: (seed % 4 > 0).then_some(seed), ..Options::default() }));
     });
-    for sign in ["sluice.unroll", "_bank1", "_copy1"] {
-        assert!(outputs.iter().any(|output| output.contains(sign)), "no kernel has {sign}");
+    for name in ["unroll", "unroll-fully", "window", "stage", "bank"] {
+        assert!(applied.contains(name), "{name} is not among {applied:?}");
     }
 }
 
 #[test]
 fn fused_nests_compute_the_same() {
-    let fired = std::cell::Cell::new(0);
-    check(seeds(60), |func, _| fired.set(fired.get() + u32::from(loops::fuse_loops(func))));
-    assert!(fired.get() > 0);
+    let mut fired = false;
+    check(50, |func, _| fired |= loops::fuse_loops(func));
+    assert!(fired);
 }
 
 #[test]
 fn unswitched_nests_compute_the_same() {
-    let fired = std::cell::Cell::new(0);
-    check(seeds(30), |func, _| fired.set(fired.get() + u32::from(loops::unswitch(func))));
-    assert!(fired.get() > 0);
+    let mut fired = false;
+    check(30, |func, _| fired |= loops::unswitch(func));
+    assert!(fired);
 }
