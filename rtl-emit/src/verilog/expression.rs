@@ -59,7 +59,7 @@ impl Printer<'_> {
             Prim::And | Prim::Or | Prim::Xor => prim == parent,
             // `~~a` is not in the grammar.
             Prim::Not => *parent != Prim::Not && self.negated_equality(word).is_none(),
-            _ => prim.is_wiring(),
+            _ => prim.is_wiring() || self.signals.sums.call(self.circuit, word).is_some(),
         });
         if plain {
             return self.bare(text, word);
@@ -101,6 +101,10 @@ impl Printer<'_> {
         let circuit = self.circuit;
         let node = &circuit.nodes[word];
         let NodeKind::Prim(prim) = &node.kind else { unreachable!("only an operator has operands") };
+        if let Some((function, [left, right])) = self.signals.sums.call(circuit, word) {
+            let (left, right) = (self.value(left), self.value(right));
+            return put!(text, "{function}({left}, {right})");
+        }
         let first = node.operands[0];
         match prim {
             Prim::Add => self.infix(text, word, prim, " + "),

@@ -6,6 +6,7 @@ mod expression;
 mod ram;
 mod registers;
 mod signals;
+mod sums;
 mod text;
 
 use std::fmt::Write;
@@ -80,7 +81,7 @@ impl<'a> Printer<'a> {
         }
         self.unused_sink();
 
-        let mut text = self.head();
+        let mut text = self.head() + &self.signals.sums.declarations();
         if !self.early.is_empty() {
             put!(text, "\n  // Signals that are read above the section that drives them.\n{}", self.early);
         }
@@ -155,8 +156,7 @@ impl<'a> Printer<'a> {
     }
 
     fn declaration(&self, word: Word) -> String {
-        let attribute = if self.signals.kept[word] { "(* keep *) " } else { "" };
-        format!("  {attribute}logic {}{};\n", Range(self.circuit.width(word)), self.signals.expect_name(word))
+        format!("  logic {}{};\n", Range(self.circuit.width(word)), self.signals.expect_name(word))
     }
 
     fn declare(&mut self, word: Word) {
@@ -182,10 +182,6 @@ impl<'a> Printer<'a> {
     fn assignment(&mut self, word: Word) {
         let name = self.signals.expect_name(word);
         let value = self.definition(word);
-        // Icarus takes no attribute on a declaration that has a value.
-        if self.signals.kept[word] {
-            self.declare(word);
-        }
         if std::mem::replace(&mut self.declared[word], true) {
             put!(self.body, "  assign {name} = {value};\n");
         } else {

@@ -4,6 +4,7 @@ use cranelift_entity::SecondaryMap;
 use sluice_logic::{NodeKind, Prim, Word};
 
 use super::registers::delay_line_cuts;
+use super::sums::Sums;
 use crate::names::{Names, spell};
 use crate::netlist::{Circuit, Direction, Leaf, RamId};
 
@@ -20,16 +21,14 @@ pub(crate) struct Signals {
     /// The variable of the loops that fill arrays.
     pub(super) index: String,
     pub(super) unused: String,
-    /// The sums that synthesis is told to keep.
-    pub(super) kept: SecondaryMap<Word, bool>,
+    pub(super) sums: Sums,
 }
 
 impl Signals {
     pub fn new(circuit: &Circuit) -> Self {
         let live = circuit.live_words(false);
         let read_data = circuit.read_data(|word| live[word]);
-        let kept = kept_sums(circuit);
-        let (needs_name, uses) = needs_name(circuit, &live, &read_data, kept.clone());
+        let (needs_name, uses) = needs_name(circuit, &live, &read_data);
 
         let mut scope = Names::default();
         let mut names = SecondaryMap::<Word, Option<String>>::with_capacity(circuit.nodes.len());
@@ -44,23 +43,23 @@ impl Signals {
         for (id, ram) in circuit.rams.iter().filter(|&(id, _)| read_data[id] != [None; 2]) {
             arrays[id] = scope.claim(&spell_hint(&ram.name));
         }
+        let mut roles = control_roles(circuit);
         for word in circuit.nodes.keys().filter(|&word| needs_name[word]) {
             let hint = |word: Word| circuit.notes[word].name.as_deref().map(spell_hint);
             let name = match (circuit.leaf(word), &circuit.nodes[word].kind) {
                 (Some(Leaf::Input), _) => continue,
                 (Some(&Leaf::Read(ram, port)), _) => format!("{}_q{port}", arrays[ram]),
                 (Some(Leaf::Register(register)), _) => {
-                    hint(word).or_else(|| Some(hint(register.next)? + "_q")).unwrap_or_else(|| "reg".into())
+                    let source = || hint(register.next).or_else(|| names[register.next].clone());
+                    hint(word).or_else(|| Some(delayed_name(&source()?))).unwrap_or_else(|| "reg".into())
                 }
-                (_, NodeKind::Prim(prim)) => hint(word).unwrap_or_else(|| prim.name().into()),
+                (_, NodeKind::Prim(prim)) => hint(word).or_else(|| roles[word].take()).unwrap_or_else(|| prim.name().into()),
                 _ => unreachable!("a finished circuit has no wires, and a constant needs no name"),
             };
             names[word] = Some(scope.claim(&name));
         }
         Self {
-            names,
-            kept,
-            read_data,
+            names, sums: Sums::new(circuit, &uses, &mut scope), read_data,
             arrays,
             cuts: delay_line_cuts(circuit, &uses),
             index: scope.claim("address"),
@@ -89,20 +88,24 @@ fn spell_hint(hint: &str) -> String {
     name
 }
 
-/// Cuts trees of adders into sums of up to three terms. Yosys makes a carry-save tree of any more, in far more LUTs.
-fn kept_sums(circuit: &Circuit) -> SecondaryMap<Word, bool> {
-    let mut kept = SecondaryMap::with_capacity(circuit.nodes.len());
-    let mut terms = SecondaryMap::<Word, u32>::with_default(1);
-    for (word, node) in
-        circuit.nodes.iter().filter(|(_, node)| matches!(node.kind, NodeKind::Prim(Prim::Add | Prim::Sub)))
-    {
-        terms[word] = node.operands.iter().map(|&operand| if kept[operand] { 1 } else { terms[operand] }).sum();
-        if terms[word] > 3 {
-            node.operands.iter().for_each(|&operand| kept[operand] = terms[operand] > 1);
-            terms[word] = 2;
+/// `x_q` for a copy of `x` that is a cycle late, then `x_q2`, `x_q3`, ...
+fn delayed_name(source: &str) -> String {
+    match source.rsplit_once("_q").map(|(stem, stage)| (stem, if stage.is_empty() { Ok(1) } else { stage.parse::<u16>() })) {
+        Some((stem, Ok(stage))) => format!("{stem}_q{}", u32::from(stage) + 1),
+        _ => spell_hint(source) + "_q",
+    }
+}
+
+/// Names for the enables and clears, after the first named register that each one controls.
+fn control_roles(circuit: &Circuit) -> SecondaryMap<Word, Option<String>> {
+    let mut roles = SecondaryMap::<Word, Option<String>>::new();
+    for (word, register) in circuit.registers() {
+        let Some(name) = &circuit.notes[word].name else { continue };
+        for (control, role) in register.clear.map(|clear| (clear.when, "_clear")).into_iter().chain([(register.enable, "_enable")]) {
+            roles[control].get_or_insert_with(|| spell_hint(name) + role);
         }
     }
-    kept
+    roles
 }
 
 /// Whether each word is a signal, and how often it is read.
@@ -110,9 +113,9 @@ fn needs_name(
     circuit: &Circuit,
     live: &SecondaryMap<Word, bool>,
     read_data: &SecondaryMap<RamId, [Option<Word>; 2]>,
-    mut named: SecondaryMap<Word, bool>,
 ) -> (SecondaryMap<Word, bool>, SecondaryMap<Word, u32>) {
     let mut uses = SecondaryMap::<Word, u32>::with_capacity(circuit.nodes.len());
+    let mut named = SecondaryMap::<Word, bool>::with_capacity(circuit.nodes.len());
     circuit.ports.values().for_each(|port| uses[port.word] += 1);
     for (_, ram) in circuit.rams.iter().filter(|&(id, _)| read_data[id] != [None; 2]) {
         for access in ram.ports.iter().flatten() {

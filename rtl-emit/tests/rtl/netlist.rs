@@ -138,3 +138,16 @@ fn clears_enables_and_short_delay_lines_take_no_lut_for_each_bit() {
     let script = "read_verilog -sv design.sv; synth_xilinx -noiopad; select -assert-max 3 t:LUT* t:INV t:SRL*";
     run_on(&circuit, "yosys", &["-q", "-p", script]);
 }
+
+#[test]
+fn each_sum_takes_one_lut_for_each_bit() {
+    let n = Netlist::new("sums");
+    let [a, b, c, d] = ["a", "b", "c", "d"].map(|name| n.input(name, 16).1);
+    let chosen = n.mux(n.input("select", 1).1, a, b);
+    n.output("tree", n.add(n.sub(a, b), n.add(c, d)));
+    n.output("choice", n.add(chosen, n.delay(c, n.flag(true), None)));
+    let circuit = n.finish().unwrap();
+    lint(&circuit);
+    let script = "read_verilog -sv design.sv; synth_xilinx -noiopad; select -assert-max 64 t:LUT* t:INV";
+    run_on(&circuit, "yosys", &["-q", "-p", script]);
+}
