@@ -53,13 +53,17 @@ impl Signals {
                     let source = || hint(register.next).or_else(|| names[register.next].clone());
                     hint(word).or_else(|| Some(delayed_name(&source()?))).unwrap_or_else(|| "reg".into())
                 }
-                (_, NodeKind::Prim(prim)) => hint(word).or_else(|| roles[word].take()).unwrap_or_else(|| prim.name().into()),
+                (_, NodeKind::Prim(prim)) => {
+                    hint(word).or_else(|| roles[word].take()).unwrap_or_else(|| prim.name().into())
+                }
                 _ => unreachable!("a finished circuit has no wires, and a constant needs no name"),
             };
             names[word] = Some(scope.claim(&name));
         }
         Self {
-            names, sums: Sums::new(circuit, &uses, &mut scope), read_data,
+            names,
+            sums: Sums::new(circuit, &uses, &mut scope),
+            read_data,
             arrays,
             cuts: delay_line_cuts(circuit, &uses),
             index: scope.claim("address"),
@@ -90,7 +94,10 @@ fn spell_hint(hint: &str) -> String {
 
 /// `x_q` for a copy of `x` that is a cycle late, then `x_q2`, `x_q3`, ...
 fn delayed_name(source: &str) -> String {
-    match source.rsplit_once("_q").map(|(stem, stage)| (stem, if stage.is_empty() { Ok(1) } else { stage.parse::<u16>() })) {
+    match source
+        .rsplit_once("_q")
+        .map(|(stem, stage)| (stem, if stage.is_empty() { Ok(1) } else { stage.parse::<u16>() }))
+    {
         Some((stem, Ok(stage))) => format!("{stem}_q{}", u32::from(stage) + 1),
         _ => spell_hint(source) + "_q",
     }
@@ -101,7 +108,9 @@ fn control_roles(circuit: &Circuit) -> SecondaryMap<Word, Option<String>> {
     let mut roles = SecondaryMap::<Word, Option<String>>::new();
     for (word, register) in circuit.registers() {
         let Some(name) = &circuit.notes[word].name else { continue };
-        for (control, role) in register.clear.map(|clear| (clear.when, "_clear")).into_iter().chain([(register.enable, "_enable")]) {
+        for (control, role) in
+            register.clear.map(|clear| (clear.when, "_clear")).into_iter().chain([(register.enable, "_enable")])
+        {
             roles[control].get_or_insert_with(|| spell_hint(name) + role);
         }
     }

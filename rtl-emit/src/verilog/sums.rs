@@ -31,7 +31,9 @@ impl Sums {
         let mut calls = SecondaryMap::<Word, Option<[Word; 2]>>::new();
         // The terms of the tree of plain sums that ends in each word.
         let mut terms = SecondaryMap::<Word, u32>::with_default(1);
-        for (word, operands) in circuit.nodes.keys().filter(|&word| uses[word] > 0).filter_map(|word| Some((word, shapes.sum(word)?))) {
+        for (word, operands) in
+            circuit.nodes.keys().filter(|&word| uses[word] > 0).filter_map(|word| Some((word, shapes.sum(word)?)))
+        {
             if shapes.is_in_dsp(word) || operands.iter().any(|&operand| shapes.is_carry(operand)) {
                 continue;
             }
@@ -41,7 +43,8 @@ impl Sums {
                 inner.iter().filter(|&&tree| terms[tree] > 1).for_each(|&tree| calls[tree] = shapes.sum(tree));
                 count = 2;
             }
-            let may_swap = !subtracts(circuit, word) && operands.iter().all(|&operand| circuit.known(operand).is_none());
+            let may_swap =
+                !subtracts(circuit, word) && operands.iter().all(|&operand| circuit.known(operand).is_none());
             match operands.map(|operand| may_swap && shapes.is_gates(operand)) {
                 [true, false] => calls[word] = Some([operands[1], operands[0]]),
                 [false, true] => calls[word] = Some(operands),
@@ -52,7 +55,9 @@ impl Sums {
         let mut functions = BTreeMap::new();
         for (word, _) in calls.iter().filter(|(_, call)| call.is_some()) {
             let (subtracts, width) = (subtracts(circuit, word), circuit.width(word));
-            functions.entry((subtracts, width)).or_insert_with(|| scope.claim(&format!("{}{width}", if subtracts { "minus" } else { "plus" })));
+            functions
+                .entry((subtracts, width))
+                .or_insert_with(|| scope.claim(&format!("{}{width}", if subtracts { "minus" } else { "plus" })));
         }
         Self { calls, functions, parameters: ["left", "right"].map(|name| scope.claim(name)) }
     }
@@ -72,7 +77,10 @@ impl Sums {
         for (&(subtracts, width), name) in &self.functions {
             let (range, (low, invert)) = (format!("[{}:0]", width - 1), if subtracts { (1, "") } else { (0, "~") });
             put!(text, "  function automatic {range} {name}(input {range} {left}, input {range} {right});\n");
-            put!(text, "    {name} = {width}'(({{{left}, 1'b{low}}} - {{{invert}{right}, 1'b1}}) >> 1);\n  endfunction\n");
+            put!(
+                text,
+                "    {name} = {width}'(({{{left}, 1'b{low}}} - {{{invert}{right}, 1'b1}}) >> 1);\n  endfunction\n"
+            );
         }
         text
     }
@@ -118,7 +126,8 @@ impl Shapes<'_> {
     /// Logic that exists only for this operand, and could share the adder's LUTs.
     fn is_gates(&self, word: Word) -> bool {
         let word = self.unextended(word);
-        self.uses[word] == 1 && matches!(self.prim(word), Some((Prim::Mux | Prim::And | Prim::Or | Prim::Xor | Prim::Not, _)))
+        self.uses[word] == 1
+            && matches!(self.prim(word), Some((Prim::Mux | Prim::And | Prim::Or | Prim::Xor | Prim::Not, _)))
     }
 
     /// A sum with a product, which a DSP block adds itself if it is written with `+`.
