@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 
 pub(crate) use balance::balance;
 pub(crate) use expand::{expand, unroll_iterations};
-pub(crate) use forward::{forward_across_iterations, forward_within_iteration};
+pub(crate) use forward::{Sources, forward_stores};
 pub(crate) use narrow::narrow;
 pub(crate) use rare::split_rare_paths;
 pub(crate) use translate::translate;

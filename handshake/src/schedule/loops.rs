@@ -12,16 +12,14 @@ use sluice_logic::Prim;
 use super::constraints::{Constraints, Gap};
 use super::order::{Dependence, dependences};
 use super::{Place, Target, into_datapath, solve};
-use crate::body::{Body, forward_across_iterations, forward_within_iteration, split_rare_paths, unroll_iterations};
+use crate::body::{Body, Sources, forward_stores, split_rare_paths, unroll_iterations};
 use crate::cost;
 use crate::{Datapath, Interlock, Limit, MemoryId, Operation, Repeat, Signal, SignalId, StepId};
 
 /// The cycles from a load to the first that can read its updated word, where the update is one cycle of logic.
 const UPDATE_CYCLES: u32 = 3;
-/// Each forwarded load costs a multiplexer for each entry of the window.
-const MOST_FORWARDED_LOADS: usize = 2;
-/// So does each store of its own iteration that a load is given.
-const MOST_FORWARDED_PAIRS: usize = 8;
+/// Each store that a load may be given costs a comparator and a multiplexer.
+const MOST_FORWARDED: usize = 8;
 /// More address comparators than this would not meet the clock.
 const MOST_COMPARATORS: usize = 96;
 /// A store this many slots ahead is rarely in the way, so it is ordered statically.
@@ -104,39 +102,24 @@ fn schedule_at(target: &Target, body: &Body, signals: &mut Signals, interval: u3
     let dependences = dependences(target, body, true);
     let forwardable = if target.prefer_area { &[] } else { &dependences[..] };
     None.or_else(|| unchecked.bypass.then(|| with(body, unchecked))?)
-        .or_else(|| with(&with_windows(body, signals, forwardable, interval)?, unchecked))
+        .or_else(|| with(&forwarding(body, signals, forwardable, UPDATE_CYCLES.div_ceil(interval) - 1)?, unchecked))
         .or_else(|| dependences.iter().any(|dependence| dependence.checkable).then(|| with(body, checked))?)
         .or_else(|| with(&split_rare_paths(body, interval, target.budget)?, checked))
-        .or_else(|| with(&with_own_stores(body, forwardable)?, checked))
+        .or_else(|| with(&forwarding(body, signals, forwardable, 0)?, checked))
         .ok_or(limit)
 }
 
-/// The body with a window for each memory that has one store, after the few loads that may need its word.
-fn with_windows(body: &Body, signals: &mut Signals, dependences: &[Dependence], interval: u32) -> Option<Body> {
-    let depth = UPDATE_CYCLES.div_ceil(interval) - 1;
-    let mut by_store = BTreeMap::<StepId, Vec<StepId>>::new();
-    for dependence in
-        dependences.iter().filter(|dependence| dependence.checkable && (1..=depth).contains(&dependence.distance))
-    {
-        by_store.entry(dependence.earlier).or_default().push(dependence.later);
+/// The body with no load waiting for a store of its own iteration or of the last `depth`, if that takes little logic.
+fn forwarding(body: &Body, signals: &mut Signals, dependences: &[Dependence], depth: u32) -> Option<Body> {
+    let mut sources = Sources::new();
+    for dependence in dependences.iter().filter(|dependence| dependence.forwardable && dependence.distance <= depth) {
+        sources
+            .entry(dependence.later)
+            .or_default()
+            .extend((dependence.distance..=depth).map(|age| (age, dependence.earlier)));
     }
-    by_store.retain(|&store, loads| {
-        let stores = body.steps.values().filter(|step| step.operation == body.steps[store].operation);
-        loads.len() <= MOST_FORWARDED_LOADS && loads.iter().all(|&load| load < store) && stores.count() == 1
-    });
-    (!by_store.is_empty()).then(|| forward_across_iterations(body, signals, &by_store, depth))
-}
-
-/// The body with no load waiting for a store of its own iteration, where that takes few multiplexers.
-fn with_own_stores(body: &Body, dependences: &[Dependence]) -> Option<Body> {
-    let within = || dependences.iter().filter(|dependence| dependence.distance == 0);
-    let loads = within().filter(|dependence| dependence.checkable);
-    let mut by_load: BTreeMap<StepId, Vec<StepId>> = loads.map(|dependence| (dependence.later, Vec::new())).collect();
-    for dependence in within() {
-        by_load.entry(dependence.later).and_modify(|stores| stores.push(dependence.earlier));
-    }
-    let pairs: usize = by_load.values().map(Vec::len).sum();
-    (1..=MOST_FORWARDED_PAIRS).contains(&pairs).then(|| forward_within_iteration(body, &by_load))
+    let count: usize = sources.values().map(Vec::len).sum();
+    (1..=MOST_FORWARDED).contains(&count).then(|| forward_stores(body, signals, &sources, depth))
 }
 
 /// The carried signals, each with its update, that only hand on another one of their recurrence.

@@ -18,7 +18,9 @@ pub(super) struct Dependence {
     pub earlier: StepId,
     pub later: StepId,
     pub distance: u32,
-    /// A load follows a store, and only their addresses at run time tell if it matters.
+    /// A load follows a store, and every other store that it may meet has a dependence of its own.
+    pub forwardable: bool,
+    /// Besides, only their addresses at run time tell if it matters.
     pub checkable: bool,
 }
 
@@ -48,12 +50,13 @@ pub(super) fn dependences(target: &Target, body: &Body, looping: bool) -> Vec<De
                         Some(&Distance::AtLeast(distance)) => (distance.max(least), false),
                         None => (least, false),
                     };
-                    let checkable = !certain && !writes(later);
+                    let (forwardable, checkable) = (!writes(later), !writes(later) && !certain);
                     let distance = distance.max(body.accesses[&later].covered);
                     found.extend((looping || distance == 0).then_some(Dependence {
                         earlier,
                         later,
                         distance,
+                        forwardable,
                         checkable,
                     }));
                 }
@@ -72,7 +75,13 @@ fn in_program_order(accesses: &[StepId], writes: impl Fn(StepId) -> bool, loopin
             let before =
                 last_write.into_iter().chain(if writes(later) { std::mem::take(&mut reads) } else { Vec::new() });
             let new = before.filter(|&(earlier, its_round)| its_round == 0 && earlier != later);
-            found.extend(new.map(|(earlier, _)| Dependence { earlier, later, distance: round, checkable: false }));
+            found.extend(new.map(|(earlier, _)| Dependence {
+                earlier,
+                later,
+                distance: round,
+                forwardable: false,
+                checkable: false,
+            }));
             if writes(later) { last_write = Some((later, round)) } else { reads.push((later, round)) }
         }
     }
