@@ -34,6 +34,9 @@ pub(crate) fn split_banked_memories(func: &mut Function, interface: &mut Interfa
         if let &[root] = func.results(op)
             && split(func, root, |func, bank, ty| local_bank(func, op, bank, ty, globals))
         {
+            if let OpKind::GetGlobal(symbol) = func.kind(op) {
+                globals.retain(|global| *global.name != **symbol);
+            }
             func.erase_op(op);
         }
     }

@@ -150,7 +150,7 @@ fn outermost_nests(func: &Function) -> Vec<Op> {
     func.blocks(func.body()).iter().flat_map(|&block| func.ops(block)).filter(|&op| has_loop(func, op)).collect()
 }
 
-fn innermost_loops(func: &Function) -> Vec<Op> {
+pub(crate) fn innermost_loops(func: &Function) -> Vec<Op> {
     let loops: Vec<Op> = func.walk(func.body()).into_iter().filter(|&op| is_loop(func.kind(op))).collect();
     // In the order of the text, a loop that holds others is followed by one of them.
     let holds_next = |at: usize| loops.get(at + 1).is_some_and(|&next| func.is_inside(func.block_of(next), loops[at]));

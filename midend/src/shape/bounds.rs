@@ -10,7 +10,8 @@ use sluice_ir::{Builder, Definition, Function, IntPredicate, Op, OpKind, Positio
 
 use super::predicate::if_convert_op;
 use super::rotate::bits_for;
-use crate::dependence::{Integers, Range, accepted_gaps, is_loop, stepping};
+use crate::dependence::{Integers, Range, accepted_gaps, stepping};
+use crate::loops::innermost_loops;
 use crate::structured::{WhileLoop, strip_not};
 
 /// How far behind a loop an access is looked for.
@@ -18,10 +19,8 @@ const LOOK_AHEAD: usize = 64;
 
 /// Narrows all but the counters. Those wait for [`narrow_carried`], since dependence analysis reads them first.
 pub(crate) fn narrow_while_states(func: &mut Function) {
-    let loops: Vec<Op> = func.walk(func.body()).into_iter().filter(|&op| is_loop(func.kind(op))).collect();
-    for (position, &op) in loops.iter().enumerate() {
-        let innermost = loops.get(position + 1).is_none_or(|&next| !func.is_inside(func.block_of(next), op));
-        let Some(looped) = WhileLoop::of(func, op).filter(|_| innermost) else { continue };
+    for op in innermost_loops(func) {
+        let Some(looped) = WhileLoop::of(func, op) else { continue };
         for branch in func.ops(looped.before).filter(|&op| *func.kind(op) == OpKind::If).collect::<Vec<_>>() {
             if_convert_op(func, branch);
         }

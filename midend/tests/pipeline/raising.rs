@@ -77,3 +77,18 @@ fn a_long_chain_of_early_exits_stays_shallow() {
         assert_eq!(run(&raised, "f", &arguments).unwrap(), run(&compiled.source, "f", &arguments).unwrap());
     }
 }
+
+#[test]
+fn a_switch_of_many_cases_becomes_straight_code() {
+    let cases = || (-40..40).map(|n: i128| n * 3);
+    let edges: String = cases().map(|n| format!(", {n}: ^case{}", n + 120)).collect();
+    let block = |n: i128| format!("^case{0}:\n%k{0} = arith.constant {1} : i8\nreturn %k{0} : i8\n", n + 120, -n);
+    let blocks: String = cases().map(block).collect();
+    let text = format!(
+        "func.func @f(%x: i8) -> i8 {{\ncf.switch %x : i8, [default: ^other{edges}]\n{blocks}^other:\nreturn %x : i8 }}"
+    );
+    let compiled = Compiled::new(&text, &Options::default());
+    for x in -128..128 {
+        assert_eq!(compiled.check_on(&[Data::int(8, x)]).unwrap().runs, 1);
+    }
+}
