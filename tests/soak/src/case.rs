@@ -34,7 +34,8 @@ pub struct Case {
     pub config: String,
     /// JSON, for each call.
     pub inputs: Vec<String>,
-    /// Decides the order of the passes, the extra buffers, the stalls and the resets.
+    /// Decides the order of the passes, the extra buffers, the stalls and the resets. With an odd one, the loop
+    /// optimiser chooses its transforms at random.
     pub seed: u64,
 }
 
@@ -87,6 +88,7 @@ impl Case {
         let mut config =
             Config::from_yaml(Source::new("config.yaml", &*self.config)).or_fail("configuration refused")?;
         config.options.optimize = self.optimize;
+        config.options.gamble = (self.seed % 2 == 1).then_some(self.seed);
         let kernel = Kernel::parse(&*self.source, &config).or_fail("source refused")?;
         let mut interpreter = interpreter(&kernel.module);
         let mut calls = Vec::new();

@@ -9,6 +9,25 @@ use sluice_midend::Lowered;
 const UNITS: [&str; 11] =
     ["start", "done", "fork", "join", "merge", "mux", "branch", "buffer", "operator", "pipeline", "loop"];
 
+const TRANSFORMS: [&str; 16] = [
+    "bank",
+    "distribute",
+    "factor",
+    "fuse",
+    "interleave",
+    "jam",
+    "line-buffer",
+    "look-ahead",
+    "regroup",
+    "scan",
+    "stage",
+    "table",
+    "unroll",
+    "unroll-fully",
+    "unswitch",
+    "window",
+];
+
 /// For each pass, unit or feature, how often it was reached.
 #[derive(Clone, Debug, Default)]
 pub struct Coverage(BTreeMap<String, u64>);
@@ -28,6 +47,9 @@ impl Coverage {
         for name in UNITS {
             self.record(format!("unit: {name}"), graph.units.values().any(|unit| unit.kind.name() == name));
         }
+        for name in lowered.transforms.union(&TRANSFORMS.into()) {
+            self.record(format!("transform: {name}"), lowered.transforms.contains(name));
+        }
         let datapaths: Vec<&Datapath> = graph.units.values().filter_map(|unit| unit.kind.datapath()).collect();
         let any_step = |test: fn(&Operation) -> bool| {
             datapaths.iter().flat_map(|datapath| datapath.steps.values()).any(|step| test(&step.operation))
@@ -36,7 +58,6 @@ impl Coverage {
         let (loops, memories) = (|| lowered.facts.loops.values(), || graph.memories.values());
         let features = [
             ("loop: flattened nest", loops().any(|facts| facts.spans.len() > 1)),
-            ("loop: unrolled", loops().any(|facts| facts.unroll > 1)),
             ("memory: internal", memories().any(|memory| matches!(memory.storage, Storage::Internal { .. }))),
             ("memory: volatile", memories().any(|memory| memory.traits.volatile)),
             (
@@ -45,6 +66,7 @@ impl Coverage {
             ),
             ("pipeline: held value", any_step(|operation| matches!(operation, Operation::Held(_)))),
             ("pipeline: iterative unit", any_step(|operation| matches!(operation, Operation::Iterate(_)))),
+            ("pipeline: shared operator", any_step(|operation| matches!(operation, Operation::Call(_)))),
             ("pipeline: rare slow path", any_step(|operation| matches!(operation, Operation::LateUpdate(_)))),
             ("pipeline: interval over one", any_loop(|repeat| repeat.interval > 1)),
             ("pipeline: speculated exit", any_loop(|repeat| repeat.exit_slot >= repeat.interval)),

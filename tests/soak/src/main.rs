@@ -17,7 +17,7 @@ use sluice_soak::mutation::Corpus;
 /// Checks sluice on random kernels and on damaged inputs.
 #[derive(Parser)]
 enum Command {
-    /// Runs the whole soak: 100,000 kernels, 500 through Verilator, 500 through LLVM and a million mutants.
+    /// Runs the whole soak: 100,000 kernels, 500 each through Verilator, Icarus and LLVM, and a million mutants.
     All(Settings),
     /// Runs the part of the soak that CI does.
     Slice(Settings),
@@ -73,8 +73,8 @@ type Verdict = Result<bool, Box<dyn Error>>;
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     sluice_soak::record_panics();
     let passed = match Command::parse() {
-        Command::All(settings) => settings.every_leg([100_000, 500, 500], 1_000_000)?,
-        Command::Slice(settings) => settings.every_leg([8_000, 25, 200], 50_000)?,
+        Command::All(settings) => settings.every_leg([100_000, 500, 500, 500], 1_000_000)?,
+        Command::Slice(settings) => settings.every_leg([6_000, 75, 50, 200], 50_000)?,
         Command::Kernels { count, leg, settings } => settings.kernels(leg, count)?,
         Command::Mutants { count, settings } => settings.mutants(count)?,
         Command::Show { seed, leg } => {
@@ -96,9 +96,10 @@ fn replay(leg: Leg, file: &Path) -> Verdict {
 }
 
 impl Settings {
-    fn every_leg(&self, [builtin, verilator, llvm]: [u64; 3], mutants: u64) -> Verdict {
+    fn every_leg(&self, [builtin, verilator, icarus, llvm]: [u64; 4], mutants: u64) -> Verdict {
         Ok(self.kernels(Leg::Builtin, builtin)?
             & self.kernels(Leg::Verilator, verilator)?
+            & self.kernels(Leg::Icarus, icarus)?
             & self.kernels(Leg::Llvm, llvm)?
             & self.mutants(mutants)?)
     }

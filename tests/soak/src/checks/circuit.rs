@@ -6,8 +6,8 @@ use sluice_hls::ports;
 use sluice_ir::Bits;
 use sluice_ir::interface::Interface;
 use sluice_midend::Lowered;
-use sluice_rtl_emit::Design;
 use sluice_rtl_emit::sim::{self, Bench};
+use sluice_rtl_emit::{Design, testbench};
 
 use crate::case::{Call, Reference, interpreter};
 use crate::coverage::Coverage;
@@ -44,7 +44,21 @@ fn check_lowered(reference: &Reference, lowered: &Lowered) -> Result<(), Failure
     })
 }
 
-pub(super) fn port_arguments(interface: &Interface, call: &Call) -> Vec<Vec<Bits>> {
+/// The circuit, and its calls with what the built-in simulator gives, for another simulator to repeat.
+pub(super) fn recorded_calls(reference: &Reference) -> Result<(Design, Vec<testbench::Call>), Failure> {
+    let design = reference.kernel.compile().or_fail("compile refuses")?.design;
+    let mut bench = Bench::new(&design, 0);
+    bench.cycle_limit = CYCLE_LIMIT;
+    let mut calls = Vec::new();
+    for call in &reference.calls {
+        let arguments = port_arguments(&design.interface, call);
+        let expected = Some(bench.call(&arguments, 0, &mut ()).or_fail("circuit stops")?);
+        calls.push(testbench::Call { arguments, expected });
+    }
+    Ok((design, calls))
+}
+
+fn port_arguments(interface: &Interface, call: &Call) -> Vec<Vec<Bits>> {
     let unwritten: Vec<_> = call.expected.results.iter().map(ports::inverted).collect();
     ports::to_ports(interface, &call.arguments, &unwritten)
 }

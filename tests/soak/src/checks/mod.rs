@@ -1,6 +1,7 @@
 //! The differential checks. The interpreter on the source is the reference of all, and is itself checked against LLVM.
 
 mod circuit;
+mod icarus;
 mod llvm;
 mod passes;
 mod verilator;
@@ -22,6 +23,8 @@ pub enum Leg {
     Passes,
     /// Verilator's results, cycles and lint, against the built-in simulator.
     Verilator,
+    /// Icarus's four-state results and cycles, against the built-in simulator.
+    Icarus,
     /// LLVM's native code, against the interpreter.
     Llvm,
 }
@@ -30,7 +33,7 @@ impl Leg {
     /// The cases that share one start of an outside tool.
     pub(crate) fn batch(self) -> u64 {
         match self {
-            Self::Builtin | Self::Passes => 1,
+            Self::Builtin | Self::Passes | Self::Icarus => 1,
             Self::Verilator | Self::Llvm => 25,
         }
     }
@@ -58,6 +61,9 @@ impl Leg {
                     }
                 }
                 Self::Verilator => verilator::check(&references)?,
+                Self::Icarus => {
+                    references.iter().filter(|reference| !reference.calls.is_empty()).try_for_each(icarus::check)?
+                }
                 Self::Llvm => llvm::check(&references)?,
             }
             Ok(coverage)

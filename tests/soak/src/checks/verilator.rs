@@ -5,10 +5,9 @@
 use std::fs;
 use std::path::Path;
 
-use sluice_rtl_emit::sim::Bench;
-use sluice_rtl_emit::testbench::{Call, Testbench};
+use sluice_rtl_emit::testbench::Testbench;
 
-use super::circuit::{CYCLE_LIMIT, port_arguments};
+use super::circuit::{CYCLE_LIMIT, recorded_calls};
 use super::{run_tool, write_file};
 use crate::case::Reference;
 use crate::failure::{Failure, OrFail};
@@ -52,18 +51,11 @@ pub(super) fn check(references: &[Reference]) -> Result<(), Failure> {
 
 /// Writes a testbench that expects what the built-in simulator gives, and returns what it should print.
 fn write_testbench(reference: &Reference, folder: &Path) -> Result<String, Failure> {
-    let design = reference.kernel.compile().or_fail("compile refuses")?.design;
-    let mut bench = Bench::new(&design, 0);
-    bench.cycle_limit = CYCLE_LIMIT;
-    let (mut calls, mut log) = (Vec::new(), String::new());
-    for (number, call) in reference.calls.iter().enumerate() {
-        let arguments = port_arguments(&design.interface, call);
-        let outcome = bench.call(&arguments, 0, &mut ()).or_fail("circuit stops")?;
-        log += &format!("call {number}: {} cycles\n", outcome.cycles);
-        calls.push(Call { arguments, expected: Some(outcome) });
-    }
+    let (design, calls) = recorded_calls(reference)?;
     Testbench { design: &design, calls: &calls, cycle_limit: CYCLE_LIMIT }
         .write(folder)
         .or_fail("cannot write the testbench")?;
-    Ok(log + "PASS\n")
+    let outcomes = calls.iter().flat_map(|call| &call.expected).enumerate();
+    Ok(outcomes.map(|(number, outcome)| format!("call {number}: {} cycles\n", outcome.cycles)).collect::<String>()
+        + "PASS\n")
 }
