@@ -37,7 +37,9 @@ const LONGEST: usize = 960;
 #[derive(Default)]
 pub(crate) struct Names {
     taken: FxHashSet<String>,
-    /// The last number that was put after each stem.
+    /// For each stem of a single name, the number up to which all are taken. Most names are such, and not in `taken`.
+    counts: FxHashMap<String, u32>,
+    /// The last number that was put after each stem of a family.
     numbers: FxHashMap<String, u32>,
 }
 
@@ -51,7 +53,7 @@ impl Names {
     /// Takes `stem` followed by each of `suffixes`, if they are all free.
     pub fn try_claim(&mut self, stem: &str, suffixes: &[impl AsRef<str>]) -> bool {
         let names = || suffixes.iter().map(|suffix| [stem, suffix.as_ref()].concat());
-        let free = names().all(|name| !RESERVED.contains(name.as_str()) && !self.taken.contains(&name));
+        let free = names().all(|name| self.is_free(&name));
         if free {
             self.taken.extend(names());
         }
@@ -76,6 +78,28 @@ impl Names {
 
     /// Takes the first of `name`, `name_1`, ... that is free.
     pub fn claim(&mut self, name: &str) -> String {
-        self.claim_family(name, &[""])
+        if !self.counts.contains_key(name) {
+            if self.is_free(name) {
+                self.taken.insert(name.into());
+                return name.into();
+            }
+            self.counts.insert(name.into(), 0);
+        }
+        let count = self.counts.get_mut(name).expect("it was just put in");
+        loop {
+            *count += 1;
+            let numbered = format!("{name}_{count}");
+            if !self.taken.contains(&numbered) {
+                return numbered;
+            }
+        }
+    }
+
+    fn is_free(&self, name: &str) -> bool {
+        let is_counted = name.rsplit_once('_').is_some_and(|(stem, digits)| {
+            let number = digits.parse::<u32>().ok().filter(|_| !digits.starts_with('0'));
+            number.is_some_and(|number| self.counts.get(stem).is_some_and(|&count| number <= count))
+        });
+        !is_counted && !RESERVED.contains(name) && !self.taken.contains(name)
     }
 }

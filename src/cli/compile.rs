@@ -84,6 +84,8 @@ impl Compile {
         } else if !self.quiet {
             files::note(summary());
         }
+        // The process is about to end, and freeing a large circuit piece by piece takes a while.
+        std::mem::forget(compiled);
         Ok(())
     }
 

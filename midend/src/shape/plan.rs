@@ -1,7 +1,7 @@
 //! Chooses whether and how to flatten a loop with the nest inside it, by trying each way on a copy.
 
 use rustc_hash::FxHashSet;
-use sluice_ir::{Builder, Cloner, Function, Op, OpKind, Position};
+use sluice_ir::{Cloner, Function, Op, Position};
 
 use super::estimate::{depth, interval, is_iterative};
 use super::flatten::{Flattened, Prologue, flatten};
@@ -76,21 +76,18 @@ impl Plan {
         nest: &Nest,
         position: usize,
     ) -> Option<f64> {
-        let b = &mut Builder::before(func, op);
-        let scratch = b.op(OpKind::ExecuteRegion, &[], &[]);
-        let block = b.region(scratch, &[]);
-        let mut cloner = Cloner::default();
-        let copy = cloner.clone_op(func, op, Position::End(block));
-        let inner = Rotated::of(func, func.nested_ops(copy)[position]).expect("the copy has the same ops");
-        let counter = counter.map(|counter| Counter { index: cloner.get(counter.index), ..counter });
-        let cycles = self.apply(func, copy, counter, inner).map(|flattened| {
-            let mut rare: FxHashSet<_> = nest.rare.iter().map(|&select| cloner.get(select)).collect();
-            let at_row_end = interval(func, inner, &rare);
-            rare.extend(flattened.rare);
-            let other_runs = nest.expected_runs.max(1.0) - f64::from(self.prologue == Prologue::Merged);
-            at_row_end + other_runs * interval(func, inner, &rare)
-        });
-        func.erase_op(scratch);
-        cycles
+        func.with_scratch_block(op, |func, block| {
+            let mut cloner = Cloner::default();
+            let copy = cloner.clone_op(func, op, Position::End(block));
+            let inner = Rotated::of(func, func.nested_ops(copy)[position]).expect("the copy has the same ops");
+            let counter = counter.map(|counter| Counter { index: cloner.get(counter.index), ..counter });
+            self.apply(func, copy, counter, inner).map(|flattened| {
+                let mut rare: FxHashSet<_> = nest.rare.iter().map(|&select| cloner.get(select)).collect();
+                let at_row_end = interval(func, inner, &rare);
+                rare.extend(flattened.rare);
+                let other_runs = nest.expected_runs.max(1.0) - f64::from(self.prologue == Prologue::Merged);
+                at_row_end + other_runs * interval(func, inner, &rare)
+            })
+        })
     }
 }

@@ -247,9 +247,16 @@ impl Circuit {
             pending.extend(self.probes.iter().flat_map(|probe| [probe.valid, probe.ready]));
             pending.extend(self.taps.iter().flat_map(|(_, words)| words));
         }
-        while let Some(word) = pending.pop() {
-            if !std::mem::replace(&mut live[word], true) {
-                pending.extend(self.sources(word));
+        pending.drain(..).for_each(|word| live[word] = true);
+        // Most sources precede their users, so one sweep down the nodes finds them in the order of memory.
+        for sweep in self.nodes.keys().rev() {
+            pending.extend(live[sweep].then_some(sweep));
+            while let Some(word) = pending.pop() {
+                for source in self.sources(word) {
+                    if !std::mem::replace(&mut live[source], true) && source > sweep {
+                        pending.push(source);
+                    }
+                }
             }
         }
         live

@@ -133,7 +133,7 @@ impl<'a> Printer<'a> {
         let mut registers = Vec::new();
         let mut rams: Vec<RamId> = Vec::new();
         let mut state: Vec<Word> = words.iter().copied().filter(|&word| circuit.leaf(word).is_some()).collect();
-        state.sort_by_key(|&word| natural_order(self.signals.expect_name(word)));
+        state.sort_by_cached_key(|&word| natural_order(self.signals.expect_name(word)));
         for word in state {
             match circuit.leaf(word) {
                 Some(Leaf::Register(register)) => registers.push((word, register)),

@@ -14,7 +14,7 @@ pub enum Position {
 
 impl Function {
     pub fn regions(&self, op: Op) -> &[Region] {
-        &self.ops[op].regions
+        if self.links[op].has_regions { &self.ops[op].regions } else { &[] }
     }
 
     /// The regions that hold a graph of several blocks, outer ones first, but for those inside unknown ops.
@@ -51,11 +51,11 @@ impl Function {
     }
 
     pub fn next_op(&self, op: Op) -> Option<Op> {
-        self.ops[op].next
+        self.links[op].next.expand()
     }
 
     pub fn previous_op(&self, op: Op) -> Option<Op> {
-        self.ops[op].previous
+        self.links[op].previous.expand()
     }
 
     /// The last op of a block that is not empty.
@@ -65,12 +65,12 @@ impl Function {
 
     /// Whether the op is in a block: it was inserted, and not detached or erased since.
     pub fn is_attached(&self, op: Op) -> bool {
-        self.ops[op].block.is_some()
+        self.links[op].block.is_some()
     }
 
     /// The block of an attached op.
     pub fn block_of(&self, op: Op) -> Block {
-        self.ops[op].block.expect("the op is in a block")
+        self.links[op].block.expand().expect("the op is in a block")
     }
 
     /// `None` for a block that was erased, or not yet appended.
@@ -85,12 +85,13 @@ impl Function {
 
     /// The ops around a block, innermost first.
     pub fn enclosing_ops(&self, block: Block) -> impl Iterator<Item = Op> + '_ {
-        std::iter::successors(self.parent_op(block), |&op| self.parent_op(self.ops[op].block?))
+        std::iter::successors(self.parent_op(block), |&op| self.parent_op(self.links[op].block.expand()?))
     }
 
     /// The block of `region` that is `block`, or holds it at any depth.
     pub fn ancestor_in(&self, block: Block, region: Region) -> Option<Block> {
-        let mut outward = std::iter::successors(Some(block), |&block| self.ops[self.parent_op(block)?].block);
+        let mut outward =
+            std::iter::successors(Some(block), |&block| self.links[self.parent_op(block)?].block.expand());
         outward.find(|&block| self.region_of(block) == Some(region))
     }
 
@@ -125,7 +126,7 @@ impl Function {
             on_block(block);
             for op in self.ops(block) {
                 on_op(op);
-                if !matches!(self.kind(op), OpKind::Unknown(_)) {
+                if self.links[op].has_regions && !matches!(self.kind(op), OpKind::Unknown(_)) {
                     self.regions(op).iter().for_each(|&nested| self.visit_known(nested, on_block, on_op));
                 }
             }
@@ -154,6 +155,7 @@ impl Function {
     pub fn attach_region(&mut self, op: Op, region: Region) {
         self.regions[region].parent = Some(op);
         self.ops[op].regions.push(region);
+        self.links[op].has_regions = true;
     }
 
     /// Gives the op one more region, which is empty.
@@ -211,14 +213,14 @@ impl Function {
             Position::Start(block) => (block, None, self.blocks[block].first),
             Position::End(block) => (block, self.blocks[block].last, None),
         };
-        self.ops[op].block = Some(block);
+        self.links[op].block = block.into();
         self.join(block, previous, Some(op));
         self.join(block, Some(op), next);
     }
 
     /// Takes the op out of its block. It keeps its operands.
     pub fn detach_op(&mut self, op: Op) {
-        let data = &mut self.ops[op];
+        let data = &mut self.links[op];
         if let Some(block) = data.block.take() {
             let (previous, next) = (data.previous.take(), data.next.take());
             self.join(block, previous, next);
@@ -236,11 +238,11 @@ impl Function {
 
     fn join(&mut self, block: Block, previous: Option<Op>, next: Option<Op>) {
         match previous {
-            Some(previous) => self.ops[previous].next = next,
+            Some(previous) => self.links[previous].next = next.into(),
             None => self.blocks[block].first = next,
         }
         match next {
-            Some(next) => self.ops[next].previous = previous,
+            Some(next) => self.links[next].previous = previous.into(),
             None => self.blocks[block].last = previous,
         }
     }

@@ -1,15 +1,17 @@
 //! A function and its tables of regions, blocks, ops and values.
 //!
-//! Ids are never reused: an erased entity keeps its slot, so side tables stay valid across edits.
+//! An erased entity keeps its slot, so side tables stay valid across edits. Only the ids of a scratch block are reused.
 
 mod builder;
 mod clone;
 mod facts;
 mod layout;
+mod scratch;
 mod uses;
 
 use std::sync::Arc;
 
+use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -65,6 +67,7 @@ pub struct Function {
     regions: PrimaryMap<Region, RegionData>,
     blocks: PrimaryMap<Block, BlockData>,
     ops: PrimaryMap<Op, OpData>,
+    links: PrimaryMap<Op, Links>,
     values: PrimaryMap<Value, ValueData>,
 }
 
@@ -103,9 +106,15 @@ pub struct OpData {
     successors: Vec<(Block, OperandList)>,
     results: SmallVec<[Value; 4]>,
     regions: SmallVec<[Region; 4]>,
-    block: Option<Block>,
-    previous: Option<Op>,
-    next: Option<Op>,
+}
+
+/// Where an op stands. It is kept apart from the rest, so that a walk over a large function stays in the cache.
+#[derive(Clone, Copy, Debug, Default)]
+struct Links {
+    block: PackedOption<Block>,
+    previous: PackedOption<Op>,
+    next: PackedOption<Op>,
+    has_regions: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -174,6 +183,7 @@ impl Function {
             regions,
             blocks: PrimaryMap::new(),
             ops: PrimaryMap::new(),
+            links: PrimaryMap::new(),
             values: PrimaryMap::new(),
         }
     }
@@ -259,10 +269,8 @@ impl Function {
             successors: Vec::new(),
             results: SmallVec::new(),
             regions: SmallVec::new(),
-            block: None,
-            previous: None,
-            next: None,
         });
+        self.links.push(Links::default());
         self.set_operands(op, operands);
         for ty in result_types {
             self.add_result(op, ty.clone());
