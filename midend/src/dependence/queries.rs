@@ -45,6 +45,15 @@ impl Dependences {
 
     /// Whether they can meet, in either order, within one run of a block that holds both.
     pub fn in_one_run(&mut self, func: &Function, a: Op, b: Op, within: Block) -> bool {
+        // The copies of an unrolled loop are the common case, and need no system.
+        if func.block_of(a) == within
+            && func.block_of(b) == within
+            && func.access(a).map(|access| access.memref) == func.access(b).map(|access| access.memref)
+            && let (Some(first), Some(second)) = (self.integers.address(func, a), self.integers.address(func, b))
+            && let Some(offset) = first.offset_from(&second)
+        {
+            return offset == 0;
+        }
         self.solve(func, [a, b], within, &[], None).is_some()
     }
 

@@ -130,7 +130,7 @@ fn widen_nests(func: &mut Function, judge: &mut Judge, budget: Budget) -> Vec<(V
     }
     nests.sort_by(|a, b| b.1.cycles.total_cmp(&a.1.cycles));
     let slowest = nests.first().map_or(0.0, |nest| nest.1.cycles);
-    nests.retain(|nest| judge.pays(nest.1.cycles >= COLD * slowest));
+    nests.retain(|nest| judge.pays(nest.1.cycles >= COLD * slowest) && func.nested_ops(nest.0).len() < search::MAX_OPS);
     nests.truncate(MAX_NESTS);
 
     let mut waiting: f64 = nests.iter().map(|nest| nest.1.cycles).sum();

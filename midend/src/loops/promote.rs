@@ -23,16 +23,17 @@ pub fn promote_words(func: &mut Function, counted: CountedLoop) -> bool {
     if !ops.iter().any(|&op| func.kind(op).effects().writes.is_some()) {
         return false;
     }
-    for mut traffic in Traffic::movable(func, counted.op) {
-        if traffic.count() > MAX_ACCESSES {
-            continue;
-        }
+    let mut dependences = Dependences::default();
+    for mut traffic in Traffic::movable(func, counted.op).into_iter().filter(|all| all.count() <= MAX_ACCESSES) {
         for store in traffic.stores.clone() {
-            if func.is_attached(store) && func.block_of(store) == counted.body {
-                changed |=
-                    promote_fixed_word(func, counted, &traffic, store) || carry_stored(func, counted, &traffic, store);
+            if func.is_attached(store)
+                && func.block_of(store) == counted.body
+                && (promote_fixed_word(func, counted, &traffic, store)
+                    || carry_stored(func, &mut dependences, counted, &traffic, store))
+            {
                 traffic.loads.retain(|&op| func.is_attached(op));
                 traffic.stores.retain(|&op| func.is_attached(op));
+                (dependences, changed) = (Dependences::default(), true);
             }
         }
     }
@@ -89,10 +90,18 @@ fn promote_fixed_word(func: &mut Function, counted: CountedLoop, traffic: &Traff
 }
 
 /// Replaces the loads that read what `source` stored a few iterations before.
-fn carry_stored(func: &mut Function, counted: CountedLoop, traffic: &Traffic, source: Op) -> bool {
+fn carry_stored(
+    func: &mut Function,
+    dependences: &mut Dependences,
+    counted: CountedLoop,
+    traffic: &Traffic,
+    source: Op,
+) -> bool {
     let mut changed = false;
     for &op in &traffic.loads {
-        let Some((distance, form, stride)) = stored_distance(func, counted, traffic, source, op) else { continue };
+        let Some((distance, form, stride)) = stored_distance(func, dependences, counted, traffic, source, op) else {
+            continue;
+        };
         let back = Linear::atom(limits(func, counted)[0]).plus_scaled(&Linear::atom(counted.counter), -1);
         let Some(first) = back.and_then(|back| form.plus_scaled(&back, form.coefficient(counted.counter))) else {
             continue;
@@ -110,7 +119,7 @@ fn carry_stored(func: &mut Function, counted: CountedLoop, traffic: &Traffic, so
         let stored = Site::at(func, source).stored.expect("a store has a value");
         let stages = delay_line(func, counted, stored, &initial);
         func.replace_op(op, &stages[stages.len() - 1..]);
-        changed = true;
+        (*dependences, changed) = (Dependences::default(), true);
     }
     changed
 }
@@ -118,12 +127,12 @@ fn carry_stored(func: &mut Function, counted: CountedLoop, traffic: &Traffic, so
 /// After how many iterations `op` always reads what `source` stored, with its address and the stride of that.
 fn stored_distance(
     func: &Function,
+    dependences: &mut Dependences,
     counted: CountedLoop,
     traffic: &Traffic,
     source: Op,
     op: Op,
 ) -> Option<(i128, Linear, i128)> {
-    let mut dependences = Dependences::default();
     let read = dependences.integers.address(func, op).filter(|_| func.block_of(op) == counted.body)?;
     let ahead = dependences.integers.address(func, source)?.offset_from(&read)?;
     let stride = read.coefficient(counted.counter) * counted.step(func)?;

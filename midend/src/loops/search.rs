@@ -19,7 +19,7 @@ use super::window::{Axes, Windows};
 use crate::dependence::{CountedLoop, Dependences, Integers};
 
 /// No variant has more ops than this.
-const MAX_OPS: usize = 1200;
+pub const MAX_OPS: usize = 1200;
 const MAX_FULL_TRIPS: i128 = 16;
 /// The most memories of one nest that are copied into local ones.
 const MAX_STAGED: usize = 4;
