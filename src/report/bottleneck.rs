@@ -65,7 +65,8 @@ fn overhead(interval: u32, time: LoopTime) -> u64 {
 fn cause(graph: &Graph, slowest: &Loop, summary: &LoopSummary, time: LoopTime) -> (String, &'static str) {
     let limit = summary.limit.as_deref().unwrap_or_default();
     let Some((.., repeat)) = slowest.pipeline else {
-        let hint = "Its ops run one after another, so each iteration pays their whole latency. Move long ones, such as a division, into a loop of their own.";
+        let hint =
+            "Its iterations do not overlap, so each pays the whole latency of its ops, and of a division most of all.";
         return (format!("It is not pipelined, because of {limit}"), hint);
     };
     let notable = |cycles: u64| cycles as f64 > NOTABLE_SHARE * time.own_cycles as f64;

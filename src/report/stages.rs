@@ -115,7 +115,9 @@ impl Stages {
                 };
                 level.sort_by_key(|&number| beneath(number).unwrap_or(i32::MAX));
                 for row in level.chunks(CHIPS_PER_ROW) {
-                    let left = MARGIN + (columns - row.len() as i32) * (CHIP[0] + GAP[0]) / 2;
+                    // A row that nothing feeds stands aside, so that the wires which pass it do not seem to end in it.
+                    let is_fed = top == 0 || row.iter().any(|&number| !groups[number].sources.is_empty());
+                    let left = MARGIN + i32::from(is_fed) * (columns - row.len() as i32) * (CHIP[0] + GAP[0]) / 2;
                     for (column, &number) in (0..).zip(row) {
                         let (x, y) = (left + column * (CHIP[0] + GAP[0]), stages.height + GAP[1] / 2);
                         places[number] = Rect { x, y, width: CHIP[0], height: CHIP[1] };

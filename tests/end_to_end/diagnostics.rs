@@ -55,3 +55,29 @@ fn bad_kernels() {
     ];
     assert_snapshot!(messages("k.mlir", "sluice run k.mlir --seed 1 --max-steps 1000", &texts));
 }
+
+#[test]
+fn another_dialect_is_refused_only_where_the_top_reaches_it() {
+    let kernel = "\
+func.func @clear(%A: memref<4xi8>, %x: i8) {
+  linalg.fill ins(%x : i8) outs(%A : memref<4xi8>)
+  return
+}
+func.func @caller(%A: memref<4xi8>, %x: i8) {
+  call @clear(%A, %x) : (memref<4xi8>, i8) -> ()
+  return
+}
+func.func @apart(%x: i8) -> i8 {
+  return %x : i8
+}";
+    let folder = Folder::new().with("mixed.mlir", kernel);
+    folder.shell("sluice sim mixed.mlir --top apart").ok();
+    assert!(folder.shell("sluice opt mixed.mlir --passes inline,dce").ok().contains("linalg.fill ins"));
+    for command in ["compile --top clear", "compile --top caller", "sim --top caller"] {
+        let message = folder.shell(&format!("sluice {command} mixed.mlir")).refused();
+        assert!(
+            message.contains("mixed.mlir:2:3") && message.contains("--convert-linalg-to-affine-loops"),
+            "{message}"
+        );
+    }
+}

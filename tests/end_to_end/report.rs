@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Folder, json, repository};
+use crate::support::{Ended, Folder, json, repository};
 
 /// Doubles 64 words in place: one read and one write fill both ports.
 const DOUBLE: &str = "\
@@ -129,5 +129,19 @@ fn the_page_works_in_a_browser() {
     let script = repository("tests/end_to_end/report.py");
     let commands = "sluice report double.mlir -o tuned.html; sluice report double.mlir -O0 -o plain.html
         python3 \"$SCRIPT\" tuned.html plain.html";
-    crate::support::Ended::from(folder().command(commands).env("SCRIPT", script).output().unwrap()).ok();
+    Ended::from(folder().command(commands).env("SCRIPT", script).output().unwrap()).ok();
+}
+
+#[test]
+fn the_estimate_is_near_what_yosys_builds() {
+    let folder = folder().with("fir.mlir", std::fs::read(repository("examples/fir/kernel.mlir")).unwrap());
+    let estimate = json(&folder.shell("sluice compile fir.mlir --json -o fir.sv").ok())["estimate"].take();
+    let synthesize = "python3 -c 'import cost, json, pathlib
+print(json.dumps(cost.area(pathlib.Path(\"fir.sv\"), \"fir\", pathlib.Path())))'";
+    let output = folder.command(synthesize).env("PYTHONPATH", repository("benches/tools")).output().unwrap();
+    let built = json(&Ended::from(output).ok());
+    for (ours, theirs) in [("luts", "luts"), ("registers", "ffs"), ("dsps", "dsps")] {
+        let ratio = estimate[ours].as_f64().unwrap() / built[theirs].as_f64().unwrap();
+        assert!((0.7..1.3).contains(&ratio), "{estimate} against {built}");
+    }
 }
