@@ -34,7 +34,7 @@ fn for_each(cases: Vec<PathBuf>, check: impl Fn(&Path) + Sync) {
 }
 
 fn all_cases() -> Vec<PathBuf> {
-    cases(&["examples", "tests/cases"])
+    cases(&["examples", "tests/cases", "benches/fresh"])
 }
 
 fn source(case: &Path, file: &str) -> Source {
