@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sluice_ir::interface::Interface;
+use sluice_ir::interface::{Argument, Interface};
 use sluice_ir::{Facts, Function, Module, Result};
 
 use crate::legalize::{legalize, split_banked_memories};
@@ -33,7 +33,12 @@ pub struct Lowered {
 /// Lowers the function `top`, or says why it has no circuit.
 pub fn compile(module: &Module, top: &str, options: &Options) -> Result<Lowered> {
     let (mut func, mut interface, mut globals) = legalize(module, top, options)?;
-    check_streams(&func, &interface)?;
+    if interface.arguments.iter().any(Argument::is_stream) {
+        // On a copy, so that the verdict is the same with and without optimisation.
+        let mut structured = func.clone();
+        structure(&mut structured);
+        check_streams(&structured, &interface)?;
+    }
     let (mut changes_bits, mut transforms) = (false, BTreeSet::new());
     if options.optimize {
         structure(&mut func);

@@ -3,29 +3,20 @@
 //! A walk in program order keeps the *position*, the number of elements moved so far, as a linear form, and compares
 //! each address with it. In a loop the position follows the counter, or a carried value: `out[k] = x; k + 1`.
 //!
-//! Needs: a legalised function.
+//! Needs: a legalised function with structured loops.
 //! Guarantees: on a run that does not stop, the accesses to a stream go to elements 0, 1, 2, ... in that order.
 
 use rustc_hash::FxHashSet;
-use sluice_ir::interface::{Argument, ExternalRam, Interface};
+use sluice_ir::interface::{ExternalRam, Interface};
 use sluice_ir::{Block, Diagnostic, Function, Op, OpKind, Result, ScalarOp, Value};
 
 use crate::dependence::{Congruence, CountedLoop, Integers, Linear};
-use crate::structure::{count_loops, raise_to_scf};
 
 /// Several values can start equal to the position, and each is tried. This bounds the blocks walked, for each op.
 const ATTEMPTS: usize = 16;
 
 /// Refuses the first access that a stream cannot serve.
 pub fn check_streams(func: &Function, interface: &Interface) -> Result<()> {
-    if !interface.arguments.iter().any(Argument::is_stream) {
-        return Ok(());
-    }
-    // On a copy, so that the verdict is the same with and without optimisation.
-    let mut structured = func.clone();
-    raise_to_scf(&mut structured);
-    count_loops(&mut structured, true);
-    let func = &structured;
     let arguments = func.arguments(func.entry()).iter().zip(&interface.arguments);
     for (&memref, argument) in arguments {
         let Some(ram) = argument.ram.as_ref().filter(|ram| ram.stream) else { continue };

@@ -36,11 +36,10 @@ const LONGEST: usize = 960;
 /// The identifiers of one scope.
 #[derive(Default)]
 pub(crate) struct Names {
-    taken: FxHashSet<String>,
-    /// For each stem of a single name, the number up to which all are taken. Most names are such, and not in `taken`.
-    counts: FxHashMap<String, u32>,
-    /// The last number that was put after each stem of a family.
-    numbers: FxHashMap<String, u32>,
+    /// An entry `x: 2` stands for `x`, `x_1` and `x_2`. Large circuits have many signals and few stems.
+    taken: FxHashMap<String, u32>,
+    /// The last number that was given to a family with this stem.
+    families: FxHashMap<String, u32>,
 }
 
 /// `text` in the characters of an identifier. `prefix` goes before a leading digit.
@@ -50,56 +49,77 @@ pub(crate) fn spell(text: &str, prefix: &str) -> String {
 }
 
 impl Names {
+    fn is_free(&self, name: &str) -> bool {
+        let counted = |(stem, digits): (&str, &str)| {
+            let number = digits.parse::<u32>().ok().filter(|_| !digits.starts_with('0'));
+            number.is_some_and(|number| self.taken.get(stem).is_some_and(|&last| number <= last))
+        };
+        !self.taken.contains_key(name) && !RESERVED.contains(name) && !name.rsplit_once('_').is_some_and(counted)
+    }
+
     /// Takes `stem` followed by each of `suffixes`, if they are all free.
     pub fn try_claim(&mut self, stem: &str, suffixes: &[impl AsRef<str>]) -> bool {
-        let names = || suffixes.iter().map(|suffix| [stem, suffix.as_ref()].concat());
-        let free = names().all(|name| self.is_free(&name));
+        let names: Vec<String> = suffixes.iter().map(|suffix| [stem, suffix.as_ref()].concat()).collect();
+        let free = names.iter().all(|name| self.is_free(name));
         if free {
-            self.taken.extend(names());
+            self.taken.extend(names.into_iter().map(|name| (name, 0)));
         }
         free
     }
 
     /// The first of `stem`, `stem_1`, ... that is free with all the `suffixes`; those names are taken.
     pub fn claim_family(&mut self, stem: &str, suffixes: &[impl AsRef<str>]) -> String {
-        if self.try_claim(stem, suffixes) {
-            return stem.into();
+        let mut name = stem.to_owned();
+        while !self.try_claim(&name, suffixes) {
+            let number = self.families.entry(stem.into()).or_default();
+            *number += 1;
+            name = format!("{stem}_{number}");
         }
-        let (stem, mut number) = self.numbers.remove_entry(stem).unwrap_or_else(|| (stem.into(), 0));
-        loop {
-            number += 1;
-            let numbered = format!("{stem}_{number}");
-            if self.try_claim(&numbered, suffixes) {
-                self.numbers.insert(stem, number);
-                return numbered;
-            }
-        }
+        name
     }
 
     /// Takes the first of `name`, `name_1`, ... that is free.
     pub fn claim(&mut self, name: &str) -> String {
-        if !self.counts.contains_key(name) {
-            if self.is_free(name) {
-                self.taken.insert(name.into());
+        if !self.taken.contains_key(name) {
+            let free = self.is_free(name);
+            self.taken.insert(name.into(), 0);
+            if free {
                 return name.into();
             }
-            self.counts.insert(name.into(), 0);
         }
-        let count = self.counts.get_mut(name).expect("it was just put in");
         loop {
-            *count += 1;
-            let numbered = format!("{name}_{count}");
-            if !self.taken.contains(&numbered) {
+            let last = self.taken.get_mut(name).expect("it was just entered");
+            *last += 1;
+            let numbered = format!("{name}_{last}");
+            if !self.taken.contains_key(&numbered) {
                 return numbered;
             }
         }
     }
+}
 
-    fn is_free(&self, name: &str) -> bool {
-        let is_counted = name.rsplit_once('_').is_some_and(|(stem, digits)| {
-            let number = digits.parse::<u32>().ok().filter(|_| !digits.starts_with('0'));
-            number.is_some_and(|number| self.counts.get(stem).is_some_and(|&count| number <= count))
-        });
-        !is_counted && !RESERVED.contains(name) && !self.taken.contains(name)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_name_is_given_twice() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let (mut names, mut given) = (Names::default(), FxHashSet::default());
+            for _ in 0..30 {
+                let mut pick = |parts: &[&'static str]| parts[rng.usize(..parts.len())];
+                let wanted =
+                    [pick(&["x", "reg"]), pick(&["", "_1", "_2", "_01"]), pick(&["", "", "_1", "_q"])].concat();
+                let new = match rng.bool() {
+                    true => vec![names.claim(&wanted)],
+                    false => {
+                        let stem = names.claim_family(&wanted, &["", "_q"]);
+                        vec![format!("{stem}_q"), stem]
+                    }
+                };
+                assert!(new.into_iter().all(|name| name != "reg" && given.insert(name)), "{wanted} in {given:?}");
+            }
+        }
     }
 }

@@ -31,6 +31,9 @@ fn accesses_in_order_are_accepted() {
         "scf.for %i = %c0 to %n step %c1 {; PUT %i; }",
         "affine.for %i = 0 to 3 {; affine.for %j = 0 to 3 {; put %i * 4 + %j; }; put %i * 4 + 3; }",
         "affine.for %i = 0 to 12 step 2 {; put %i; put %i + 1; }",
+        "%cell = memref.alloca() : memref<index>; memref.store %c0, %cell[] : memref<index>; affine.for %i = 0 to 9 {;
+         scf.if %c {; %k = memref.load %cell[] : memref<index>; PUT %k; %more = arith.addi %k, %c1 : index;
+         memref.store %more, %cell[] : memref<index>; }; }",
         "affine.for %i = 0 to 12 {; scf.if %c {; put %i; } else {; put %i; }; }",
         "cf.br ^head(%c0 : index); ^head(%i: index):; %more = arith.cmpi slt, %i, %n : index; cf.cond_br %more, ^body, ^end;
          ^body:; PUT %i; %next = arith.addi %i, %c1 : index; cf.br ^head(%next : index); ^end:",

@@ -79,13 +79,13 @@ impl<'c> Estimator<'c> {
             if estimator.sources[word].is_some() || matches!(circuit.leaf(word), Some(Leaf::Read(..))) {
                 continue;
             }
-            for input in circuit.sources(word) {
+            circuit.for_each_source(word, |input| {
                 let source = estimator.source(input);
                 let users = &mut estimator.users[source];
                 users.all += 1;
                 users.multipliers += u32::from(is_dsp(node));
                 users.delay = users.delay.or((delayed == Some(source)).then_some(word));
-            }
+            });
         }
         estimator
     }

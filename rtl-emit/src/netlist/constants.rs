@@ -13,8 +13,8 @@ use super::{Circuit, Leaf};
 type Values = SecondaryMap<Word, Option<Bits>>;
 
 pub(super) fn stuck_registers(circuit: &Circuit) -> Vec<(Word, Bits)> {
-    let mut values = Values::with_capacity(circuit.nodes.len());
-    let mut users = SecondaryMap::<Word, SmallVec<[Word; 4]>>::with_capacity(circuit.nodes.len());
+    let mut values: Values = circuit.table();
+    let mut users = circuit.table::<SmallVec<[Word; 4]>>();
     let mut pending = Vec::new();
     for word in circuit.nodes.keys() {
         values[word] = match circuit.leaf(word) {
@@ -25,7 +25,7 @@ pub(super) fn stuck_registers(circuit: &Circuit) -> Vec<(Word, Bits)> {
             _ => value(circuit, &values, word),
         };
         if values[word].is_some() {
-            circuit.sources(word).into_iter().for_each(|source| users[source].push(word));
+            circuit.for_each_source(word, |source| users[source].push(word));
         }
     }
     // A word changes at most once, from a constant to varying.

@@ -9,7 +9,7 @@ use super::rebuild::{resolve_wires, sweep};
 use super::{Circuit, Leaf, Register, constants, controls};
 
 /// Each round can uncover more to remove, but little after the first ones; the bound keeps the time linear.
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 2;
 
 pub(super) fn finish(circuit: Circuit) -> Result<Circuit> {
     let mut circuit = resolve_wires(circuit)?;

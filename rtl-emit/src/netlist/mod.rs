@@ -127,7 +127,7 @@ pub(crate) struct Ram {
     pub name: String,
     pub words: u64,
     pub width: u32,
-    /// The value of every word at power-up.
+    /// The value at power-up of each word, or one value for all.
     pub contents: Option<Arc<[Bits]>>,
     /// `None` for a port that neither writes nor has its `q` used, and for every port of a RAM that nothing reads.
     pub ports: SmallVec<[Option<Access>; 2]>,
@@ -199,21 +199,29 @@ impl Circuit {
         })
     }
 
-    /// The words that `word` depends on, in this cycle or from earlier ones.
-    pub(crate) fn sources(&self, word: Word) -> SmallVec<[Word; 4]> {
+    /// Visits the words that `word` depends on, in this cycle or from earlier ones.
+    pub(crate) fn for_each_source(&self, word: Word, mut visit: impl FnMut(Word)) {
         match self.leaf(word) {
-            None | Some(Leaf::Input) => self.nodes[word].operands.clone(),
-            Some(Leaf::Wire(driver)) => driver.iter().copied().collect(),
+            None | Some(Leaf::Input) => self.nodes[word].operands.iter().copied().for_each(visit),
+            Some(Leaf::Wire(driver)) => driver.iter().copied().for_each(visit),
             Some(Leaf::Register(register)) => {
-                let clear = register.clear.into_iter().flat_map(|clear| [clear.when, clear.value]);
-                [register.next, register.enable].into_iter().chain(clear).collect()
+                visit(register.next);
+                visit(register.enable);
+                register.clear.iter().flat_map(|clear| [clear.when, clear.value]).for_each(visit);
             }
             Some(&Leaf::Read(ram, port)) => {
                 let ports = &self.rams[ram].ports;
                 let writers = ports.iter().flatten().filter(|access| self.may_write(access));
-                writers.chain(&ports[port]).flat_map(|access| access.words()).collect()
+                writers.chain(&ports[port]).flat_map(|access| access.words()).for_each(visit);
             }
         }
+    }
+
+    /// A table with an entry for each word, at its full size from the start.
+    pub(crate) fn table<T: Clone + Default>(&self) -> SecondaryMap<Word, T> {
+        let mut table = SecondaryMap::new();
+        table.resize(self.nodes.len());
+        table
     }
 
     pub(crate) fn is_zero(&self, word: Word) -> bool {
@@ -241,22 +249,22 @@ impl Circuit {
 
     /// Marks the words that the ports depend on, and with `probes` those that the probes do.
     pub(crate) fn live_words(&self, probes: bool) -> SecondaryMap<Word, bool> {
-        let mut live = SecondaryMap::with_capacity(self.nodes.len());
+        let mut live = self.table::<bool>();
         let mut pending: Vec<Word> = self.ports.values().map(|port| port.word).collect();
         if probes {
             pending.extend(self.probes.iter().flat_map(|probe| [probe.valid, probe.ready]));
             pending.extend(self.taps.iter().flat_map(|(_, words)| words));
         }
         pending.drain(..).for_each(|word| live[word] = true);
-        // Most sources precede their users, so one sweep down the nodes finds them in the order of memory.
-        for sweep in self.nodes.keys().rev() {
-            pending.extend(live[sweep].then_some(sweep));
+        // Most sources come before their users, so one sweep through memory does most of the work.
+        for cursor in self.nodes.keys().rev() {
+            pending.extend(Some(cursor).filter(|&word| live[word]));
             while let Some(word) = pending.pop() {
-                for source in self.sources(word) {
-                    if !std::mem::replace(&mut live[source], true) && source > sweep {
+                self.for_each_source(word, |source| {
+                    if !std::mem::replace(&mut live[source], true) && source > cursor {
                         pending.push(source);
                     }
-                }
+                });
             }
         }
         live

@@ -12,7 +12,7 @@ type Renaming = SecondaryMap<Word, Option<Word>>;
 /// The same circuit with each wire replaced by its driver, and simplified.
 pub(super) fn resolve_wires(mut circuit: Circuit) -> Result<Circuit> {
     let dag = Dag::default();
-    let mut renaming = Renaming::with_capacity(circuit.nodes.len());
+    let mut renaming: Renaming = circuit.table();
     let mut notes = SecondaryMap::<Word, Note>::with_capacity(circuit.nodes.len());
     let live = drop_dead_ram_ports(&mut circuit);
     for word in evaluation_order(&circuit, &live)? {
@@ -46,7 +46,7 @@ pub(super) fn resolve_wires(mut circuit: Circuit) -> Result<Circuit> {
 /// The same circuit, which has no wires, without the words that no port and no probe depends on.
 pub(super) fn sweep(mut circuit: Circuit) -> Circuit {
     let live = drop_dead_ram_ports(&mut circuit);
-    let mut renaming = Renaming::with_capacity(circuit.nodes.len());
+    let mut renaming: Renaming = circuit.table();
     let mut nodes = PrimaryMap::<Word, Node>::with_capacity(circuit.nodes.len());
     let mut notes = SecondaryMap::with_capacity(circuit.nodes.len());
     for (word, mut node) in std::mem::take(&mut circuit.nodes).into_iter().filter(|&(word, _)| live[word]) {
@@ -106,7 +106,7 @@ enum Visit {
 
 /// The live words, each after those that it depends on within a cycle.
 fn evaluation_order(circuit: &Circuit, live: &SecondaryMap<Word, bool>) -> Result<Vec<Word>> {
-    let mut visits = SecondaryMap::<Word, Visit>::with_capacity(circuit.nodes.len());
+    let mut visits = circuit.table::<Visit>();
     let mut order = Vec::with_capacity(circuit.nodes.len());
     let mut path: Vec<(Word, usize)> = Vec::new();
     for root in circuit.nodes.keys().filter(|&word| live[word]) {

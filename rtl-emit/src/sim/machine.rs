@@ -63,7 +63,7 @@ impl<'a> Machine<'a> {
                 Some(MemoryPort { address: slot(access.address), ce: slot(access.ce), write, q: q.map(slot) })
             });
             let mut memory = Memory::new(&ram.name, ram.width, ram.words, noise(!seed, id.as_u32().into()), ports);
-            ram.contents.iter().for_each(|contents| memory.load(contents));
+            ram.contents.iter().for_each(|contents| memory.load(contents.iter().cycle().take(ram.words as usize)));
             memory
         });
 
@@ -105,9 +105,18 @@ impl<'a> Machine<'a> {
     pub fn clock(&mut self) {
         let values = &self.program.values;
         self.activity = Activity::default();
-        let holds = |(condition, _): &&Moves| values[*condition as usize] != 0;
-        for (_, moves) in self.groups.iter().filter_map(|group| group.clear.iter().chain([&group.load]).find(holds)) {
-            self.updates.extend(moves.iter().map(|&(register, next)| (register, values[next as usize])));
+        let holds = |(condition, _): &Moves| values[*condition as usize] != 0;
+        for group in &self.groups {
+            let (_, moves) = match &group.clear {
+                Some(clear) if holds(clear) => clear,
+                _ if holds(&group.load) => &group.load,
+                _ => continue,
+            };
+            for &(register, next) in moves {
+                if values[register as usize] != values[next as usize] {
+                    self.updates.push((register, values[next as usize]));
+                }
+            }
         }
         if self.flag(Circuit::RESET) {
             self.updates.extend(&self.reset_values);

@@ -42,11 +42,14 @@ impl Memory {
     }
 
     /// Replaces the contents, and the size with them.
-    pub fn load(&mut self, contents: &[Bits]) {
-        assert!(contents.iter().all(|word| word.width() == self.width), "`{}` has words of another width", self.name);
-        self.words = contents.len() as u64;
+    pub fn load<'a>(&mut self, contents: impl IntoIterator<Item = &'a Bits>) {
+        self.words = 0;
         self.limbs.clear();
-        self.limbs.extend(contents.iter().flat_map(to_limbs).zip(0..).map(|(limb, at)| limb ^ noise(self.seed, at)));
+        for word in contents {
+            assert_eq!(word.width(), self.width, "`{}` has words of another width", self.name);
+            self.words += 1;
+            to_limbs(word).for_each(|limb| self.limbs.push(limb ^ noise(self.seed, self.limbs.len() as u64)));
+        }
     }
 
     pub fn contents(&self) -> Vec<Bits> {

@@ -103,7 +103,7 @@ impl Program {
                 NodeKind::Leaf(_) => {}
             }
         }
-        let mut home = SecondaryMap::<Word, u32>::with_capacity(circuit.nodes.len());
+        let mut home = circuit.table::<u32>();
         for (chunk, members) in (1..).zip(operators.chunks(CHUNK_INSTRUCTIONS)) {
             for &(word, prim, node) in members {
                 home[word] = chunk;

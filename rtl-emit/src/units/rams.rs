@@ -32,7 +32,7 @@ impl Rams {
                 // An empty array still needs a word to be a RAM.
                 let contents = match contents {
                     Initializer::Elements(elements) if *words > 0 => Some(elements.clone()),
-                    Initializer::Splat(value) if *words > 0 => Some(vec![value.clone(); *words as usize].into()),
+                    Initializer::Splat(value) if *words > 0 => Some([value.clone()].into()),
                     _ => None,
                 };
                 n.ram(

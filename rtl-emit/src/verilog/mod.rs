@@ -36,8 +36,8 @@ impl Circuit {
         let mut printer = Printer {
             circuit: self,
             signals: &signals,
-            declared: SecondaryMap::new(),
-            read_bits: SecondaryMap::new(),
+            declared: self.table(),
+            read_bits: self.table(),
             early: String::new(),
             body: String::new(),
             comment: None,
@@ -85,7 +85,9 @@ impl<'a> Printer<'a> {
         if !self.early.is_empty() {
             put!(text, "\n  // Signals that are read above the section that drives them.\n{}", self.early);
         }
-        text + &self.body + "endmodule\n" + &lint_switches("on")
+        put!(self.body, "endmodule\n{}", lint_switches("on"));
+        self.body.insert_str(0, &text);
+        std::mem::take(&mut self.body)
     }
 
     fn head(&self) -> String {

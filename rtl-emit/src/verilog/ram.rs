@@ -27,7 +27,7 @@ impl Printer<'_> {
         }
         put!(self.body, " *) logic {}{array} [0:{}];\n", Range(ram.width), ram.words - 1);
         if let Some(contents) = &ram.contents {
-            self.contents(array, contents);
+            self.contents(array, contents, ram.words as usize);
         }
         for (access, q) in ram.ports.iter().zip(self.signals.read_data[id]) {
             if let Some(access) = access.filter(|access| q.is_some() || self.circuit.may_write(access)) {
@@ -36,13 +36,13 @@ impl Printer<'_> {
         }
     }
 
-    fn contents(&mut self, array: &str, contents: &[Bits]) {
+    fn contents(&mut self, array: &str, contents: &[Bits], words: usize) {
         let index = &self.signals.index;
         self.body += "  initial begin\n";
         let mut start = 0;
         for run in contents.chunk_by(|a, b| a == b) {
-            let (end, value) = (start + run.len(), Literal(&run[0]));
-            if run.len() >= SHORTEST_LOOP {
+            let (end, value) = (if contents.len() == 1 { words } else { start + run.len() }, Literal(&run[0]));
+            if end - start >= SHORTEST_LOOP {
                 put!(
                     self.body,
                     "    for (int {index} = {start}; {index} < {end}; {index}++) {array}[{index}] = {value};\n"

@@ -31,7 +31,7 @@ impl Signals {
         let (needs_name, uses) = needs_name(circuit, &live, &read_data);
 
         let mut scope = Names::default();
-        let mut names = SecondaryMap::<Word, Option<String>>::with_capacity(circuit.nodes.len());
+        let mut names = circuit.table::<Option<String>>();
         scope.try_claim("", &["clock", &circuit.name]);
         for port in circuit.ports.values() {
             scope.try_claim(&port.name, &[""]);
@@ -123,8 +123,8 @@ fn needs_name(
     live: &SecondaryMap<Word, bool>,
     read_data: &SecondaryMap<RamId, [Option<Word>; 2]>,
 ) -> (SecondaryMap<Word, bool>, SecondaryMap<Word, u32>) {
-    let mut uses = SecondaryMap::<Word, u32>::with_capacity(circuit.nodes.len());
-    let mut named = SecondaryMap::<Word, bool>::with_capacity(circuit.nodes.len());
+    let mut uses = circuit.table::<u32>();
+    let mut named = circuit.table::<bool>();
     circuit.ports.values().for_each(|port| uses[port.word] += 1);
     for (_, ram) in circuit.rams.iter().filter(|&(id, _)| read_data[id] != [None; 2]) {
         for access in ram.ports.iter().flatten() {
@@ -134,7 +134,7 @@ fn needs_name(
     }
     for (word, node) in circuit.nodes.iter().filter(|&(word, _)| live[word]) {
         if !matches!(circuit.leaf(word), Some(Leaf::Read(..))) {
-            circuit.sources(word).into_iter().for_each(|source| uses[source] += 1);
+            circuit.for_each_source(word, |source| uses[source] += 1);
         }
         // Bits can only be selected from a signal.
         for &operand in &node.operands {
@@ -146,7 +146,7 @@ fn needs_name(
         }
     }
 
-    let mut sizes = SecondaryMap::<Word, u32>::with_capacity(circuit.nodes.len());
+    let mut sizes = circuit.table::<u32>();
     for (word, node) in &circuit.nodes {
         let size = 1 + node.operands.iter().map(|&operand| sizes[operand]).sum::<u32>();
         let note = &circuit.notes[word];

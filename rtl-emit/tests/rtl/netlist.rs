@@ -2,6 +2,7 @@
 
 use sluice_logic::{Bits, Logic};
 use sluice_rtl_emit::netlist::{Access, Netlist};
+use sluice_rtl_emit::sim::Machine;
 
 use crate::support::{lint, run_on, words};
 
@@ -150,4 +151,20 @@ fn each_sum_takes_one_lut_for_each_bit() {
     lint(&circuit);
     let script = "read_verilog -sv design.sv; synth_xilinx -noiopad; select -assert-max 64 t:LUT* t:INV";
     run_on(&circuit, "yosys", &["-q", "-p", script]);
+}
+
+#[test]
+fn one_value_fills_a_whole_ram() {
+    let n = Netlist::new("filled");
+    let (pin, address) = n.input("address", 10);
+    let port = n.ram("sevens", 1000, 8, Some(words(8, &[7]).into()), 1)[0];
+    n.access(&port, Access { address, ce: n.flag(true), we: n.flag(false), d: n.literal(8, 0) });
+    let q = n.output("q", port.q);
+    let circuit = n.finish().unwrap();
+    assert!(circuit.to_systemverilog().contains("< 1000; address_1++) sevens[address_1] = 8'd7;"));
+    let mut machine = Machine::new(&circuit, 1);
+    machine.set(pin, &Bits::new(10, 999));
+    machine.settle();
+    machine.clock();
+    assert_eq!(machine.value(q), Bits::new(8, 7));
 }
