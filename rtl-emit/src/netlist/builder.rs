@@ -99,7 +99,10 @@ impl Netlist {
 
     /// A RAM inside the module, with one or two ports. `contents` gives each word, or all alike, a first value.
     pub fn ram(&self, name: &str, words: u64, width: u32, contents: Option<Arc<[Bits]>>, ports: usize) -> Vec<RamPort> {
-        assert!(contents.as_ref().is_none_or(|contents| [1, words].contains(&(contents.len() as u64))), "a RAM is partly filled");
+        assert!(
+            contents.as_ref().is_none_or(|contents| [1, words].contains(&(contents.len() as u64))),
+            "a RAM is partly filled"
+        );
         let ram = self.parts.borrow().rams.next_key();
         let port =
             |port| self.ram_port(index_width(words), self.leaf(Leaf::Read(ram, port), width), contents.is_some());
