@@ -11,6 +11,7 @@ mod floats;
 mod graphs;
 mod interpreter;
 mod limits;
+mod manual;
 mod report;
 mod streams;
 mod support;
