@@ -108,7 +108,10 @@ impl Sharing {
 
 fn build_operator(kernel: &Kernel, graph: &mut Graph, (scalar, operand, result): &Kind, example: Op) -> SharedOperator {
     let (func, target, builder) = (kernel.func, kernel.target, Builder::default());
-    let name = format!("{}_{operand}_{result}", scalar.name().rsplit('.').next().unwrap_or_default());
+    // Operators are told apart by their names, so a name says all that the kind does.
+    let predicate =
+        if let ScalarOp::CmpF(predicate) = scalar { format!("_{}", predicate.name()) } else { String::new() };
+    let name = format!("{}{predicate}_{operand}_{result}", scalar.name().rsplit('.').next().unwrap_or_default());
     let name = name.strip_suffix(&format!("_{operand}")).unwrap_or(&name);
     let origin = Origin { name: Some(name.into()), ..Origin::default() };
     let mut signal = |&value: &Value| graph.signals.push(Signal { width: width(func, value), origin: origin.clone() });
