@@ -12,7 +12,7 @@ use crate::passes::{
 use crate::shape::{convert_branches, localize_cheap_ops, narrow_while_states, shape_loops, tighten_cfg};
 use crate::ssa::{maximize_ssa, simplify_phis};
 use crate::streams::check_streams;
-use crate::structure::{count_loops, raise_to_scf};
+use crate::structure::{count_loops, raise_to_scf, reduce_remainders};
 use crate::{Goal, Options, ValueFilter, loops};
 
 /// A kernel as the handshake lowering takes it.
@@ -75,6 +75,7 @@ fn structure(func: &mut Function) {
     if count_loops(func, true) {
         clean_up(func);
     }
+    reduce_remainders(func);
     narrow_while_states(func);
 }
 

@@ -39,6 +39,11 @@ impl Integers {
         self.known(func, value).range
     }
 
+    /// Takes the value as an atom in this range. It must come before any question that involves the value.
+    pub(crate) fn assume(&mut self, value: Value, range: Range) {
+        self.known.insert(value, Known { form: None, range });
+    }
+
     /// The value's low bits as a linear form, seen through arithmetic that may wrap.
     pub fn congruent(&mut self, func: &Function, value: Value) -> Congruence {
         self.known(func, value).form.clone().unwrap_or_else(|| Congruence::exact(Linear::atom(value)))

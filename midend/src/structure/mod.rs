@@ -2,6 +2,8 @@
 
 mod counted;
 mod raise;
+mod remainders;
 
 pub use counted::count_loops;
 pub use raise::raise_to_scf;
+pub(crate) use remainders::reduce_remainders;

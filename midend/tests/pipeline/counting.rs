@@ -77,3 +77,26 @@ fn a_counter_that_can_wrap_and_still_end_is_not_counted() {
     assert!(!is_counted(&kernel(true, "sgt", 1, None)));
     assert!(!is_counted(&kernel(true, "ne", 2, None)));
 }
+
+#[test]
+fn a_remainder_of_a_state_below_its_modulus_is_a_subtraction() {
+    let ring = |remainder: &str, initial: i32, addend: &str| {
+        let text = format!(
+            "func.func @f(%x: memref<40xi4>) -> i32 {{
+              %initial = arith.constant {initial} : i32
+              %modulus = arith.constant 23 : i32
+              %last = affine.for %i = 0 to 40 iter_args(%state = %initial) -> i32 {{
+                %item = affine.load %x[%i] : memref<40xi4>
+                %wide = arith.{addend} %item : i4 to i32
+                %sum = arith.addi %state, %wide : i32
+                %next = arith.{remainder} %sum, %modulus : i32
+                affine.yield %next : i32
+              }}
+              return %last : i32
+            }}"
+        );
+        crate::support::check(&text).lowered.module.to_string().contains(remainder)
+    };
+    assert!(!ring("remui", 22, "extui") && !ring("remsi", 0, "extui"));
+    assert!(ring("remui", 40, "extui") && ring("remsi", -1, "extui") && ring("remsi", 0, "extsi"));
+}
