@@ -58,7 +58,9 @@ fn check_binary(op: ScalarOp, ty: FloatType, result: Type, reference: impl Fn(u1
         [a, b, 0]
     };
     let circuit = Circuit::new(op, &[Type::Float(ty), Type::Float(ty)], &result);
-    let count = if ty.width() == 16 { operand_count() / 10 + pairs.len() } else { operand_count() };
+    // The circuit of an `f64` remainder has some two thousand steps.
+    let fewer = ty.width() == 16 || (op, ty) == (RemF, F64);
+    let count = if fewer { operand_count() / 10 + pairs.len() } else { operand_count() };
     check(&format!("{op:?} {ty:?}"), circuit, count, draw, |[a, b, _]| reference(a, b));
 }
 
