@@ -79,7 +79,7 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "normalize-memrefs",
         summary: "Fold the layout map of a memref into its indices",
-        run: Run::Function(legalize::normalize_memrefs),
+        run: Run::Module(|module, _| Ok(legalize::normalize_memrefs(&mut module.functions))),
     },
     Pass {
         name: "raise-to-scf",

@@ -184,7 +184,7 @@ fn normalized(map: &str) -> Option<String> {
         }}"
     );
     let mut module = sluice_frontend::parse(&text).unwrap();
-    normalize_memrefs(&mut module.functions[0]).then(|| check(&module.to_string()).source.to_string())
+    normalize_memrefs(&mut module.functions).then(|| check(&module.to_string()).source.to_string())
 }
 
 #[test]
@@ -195,4 +195,34 @@ fn a_layout_map_is_folded_into_the_indices() {
 #[test]
 fn a_layout_that_overlaps_or_goes_negative_stays() {
     assert_eq!([normalized("i floordiv 2"), normalized("3 - i")], [None, None]);
+}
+
+#[test]
+fn a_layout_is_folded_through_calls_and_out_of_the_top_only_in_order() {
+    let normalized = |map: &str| {
+        let ty = format!("memref<8xi8, affine_map<(i) -> ({map})>>");
+        let text = format!(
+            "func.func private @bump(%m: {ty}, %i: index) -> {ty} {{
+              %x = memref.load %m[%i] : {ty}
+              affine.store %x, %m[5] : {ty}
+              return %m : {ty}
+            }}
+            func.func @f(%a: {ty}) -> i8 {{
+              %three = arith.constant 3 : index
+              %same = call @bump(%a, %three) : ({ty}, index) -> {ty}
+              %y = affine.load %same[5] : {ty}
+              return %y : i8
+            }}"
+        );
+        let mut module = sluice_frontend::parse(&text).unwrap();
+        let input = [Data::ints(8, &[1, 2, 3, 4, 5, 6, 7, 8])];
+        let changed = normalize_memrefs(&mut module.functions);
+        sluice_ir::verify(&module).unwrap();
+        let outcome = sluice_ir::interpret::run(&module, "f", &input).unwrap();
+        assert!(outcome.arguments[0].words().eq(Data::ints(8, &[1, 2, 3, 4, 5, 4, 7, 8]).words()));
+        changed.then(|| module.to_string())
+    };
+    let tiled = normalized("i floordiv 4, i mod 4").unwrap();
+    assert!(tiled.contains("@bump(%m: memref<2x4xi8>, %i: index) -> memref<2x4xi8>"), "{tiled}");
+    assert_eq!(normalized("i mod 4, i floordiv 4"), None);
 }
