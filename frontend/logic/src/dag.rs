@@ -48,6 +48,16 @@ pub struct Dag {
 }
 
 impl Dag {
+    /// An empty circuit with room for this many nodes.
+    pub fn with_capacity(nodes: usize) -> Self {
+        Self {
+            nodes: PrimaryMap::with_capacity(nodes).into(),
+            ranges: PrimaryMap::with_capacity(nodes).into(),
+            shared: HashTable::with_capacity(nodes).into(),
+            ..Self::default()
+        }
+    }
+
     /// A new node that is never shared; `tag` is the caller's own.
     pub fn leaf(&self, tag: u32, operands: &[Word], width: u32) -> Word {
         self.push(Node { kind: NodeKind::Leaf(tag), operands: operands.into(), width }, Range::default())
@@ -137,7 +147,7 @@ impl Logic for Dag {
             return word;
         }
         let known: SmallVec<[Ranged; 3]> = operands.iter().map(|&word| self.ranged(word)).collect();
-        let range = Range::of_prim(&prim, &known);
+        let range = Range::of_prim(&prim, &known, width);
         let asked = self.asked.replace(self.asked.get() + 1);
         let Some(simpler) = simplify::simplify(self, &prim, operands, Ranged { range, width }) else {
             return self.push_shared(node, hash, range);

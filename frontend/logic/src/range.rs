@@ -35,6 +35,9 @@ impl Ranged {
 
     /// The low bits from which the others follow by extension; at least one.
     pub fn significant_bits(self, signed: bool) -> u32 {
+        if self.range.0.is_none() {
+            return self.width;
+        }
         let magnitude = |bound: i128| 128 - if bound < 0 { !bound } else { bound }.leading_zeros();
         let bits = |(low, high)| (magnitude(low).max(magnitude(high)) + u32::from(signed)).max(1);
         self.bounds(signed).map_or(self.width, bits)
@@ -46,6 +49,9 @@ impl Ranged {
 
     /// The bounds in whichever reading is tighter.
     fn tightest(self) -> Option<(i128, i128)> {
+        if self.range.0.is_none() {
+            return self.bounds(false);
+        }
         [false, true].into_iter().filter_map(|signed| self.bounds(signed)).min_by_key(|(low, high)| high - low)
     }
 }
@@ -59,8 +65,10 @@ impl Range {
         Self::new(value.to_i128().map(|value| (value, value)))
     }
 
-    pub fn of_prim(prim: &Prim, operands: &[Ranged]) -> Self {
-        Self::new(transfer(prim, operands))
+    /// Bounds that allow every value of the width are dropped, which lets later questions end at once.
+    pub fn of_prim(prim: &Prim, operands: &[Ranged], width: u32) -> Self {
+        let Self(bounds) = Self::new(transfer(prim, operands));
+        Self(bounds.filter(|(low, high)| width > BOUND_BITS || (high - low + 1) >> width == 0))
     }
 }
 

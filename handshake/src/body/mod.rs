@@ -180,7 +180,7 @@ pub(crate) type Renaming = SecondaryMap<StepId, Option<Word>>;
 impl Body {
     /// A new body, with what `rewrite` makes of each step in turn.
     pub fn rebuild(&self, mut rewrite: impl FnMut(&Builder, StepId, &Renaming) -> Option<Word>) -> Self {
-        let builder = Builder::default();
+        let builder = Builder { dag: Dag::with_capacity(self.steps.len()), ..Builder::default() };
         let mut words = Renaming::with_capacity(self.steps.len());
         for (id, step) in &self.steps {
             words[id] = rewrite(&builder, id, &words);

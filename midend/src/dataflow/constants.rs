@@ -33,7 +33,7 @@ impl Constants {
             facts: vec![Self::default(); count],
             returned: program.functions.iter().map(|func| vec![Constness::Unseen; func.result_types.len()]).collect(),
             queue: VecDeque::new(),
-            queued: vec![EntitySet::new(); count],
+            queued: vec![SecondaryMap::new(); count],
         };
         for (function, func) in program.functions.iter().enumerate() {
             if func.has_body() && !program.knows_callers(function) {
@@ -41,7 +41,7 @@ impl Constants {
             }
         }
         while let Some((function, op)) = solver.queue.pop_front() {
-            solver.queued[function].remove(op);
+            solver.queued[function][op] = false;
             solver.visit(function, op);
         }
         solver.facts
@@ -78,7 +78,8 @@ struct Solver<'p> {
     /// What each function returns.
     returned: Vec<Vec<Constness>>,
     queue: VecDeque<(usize, Op)>,
-    queued: Vec<EntitySet<Op>>,
+    /// No `EntitySet`, whose `remove` searches for the greatest member that is left.
+    queued: Vec<SecondaryMap<Op, bool>>,
 }
 
 impl<'p> Solver<'p> {
@@ -230,7 +231,9 @@ impl<'p> Solver<'p> {
     }
 
     fn enqueue(&mut self, function: usize, op: Op) {
-        if self.facts[function].is_executable(self.func(function).block_of(op)) && self.queued[function].insert(op) {
+        if self.facts[function].is_executable(self.func(function).block_of(op))
+            && !std::mem::replace(&mut self.queued[function][op], true)
+        {
             self.queue.push_back((function, op));
         }
     }

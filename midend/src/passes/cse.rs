@@ -8,7 +8,7 @@
 
 use std::hash::BuildHasher;
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::SecondaryMap;
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use sluice_ir::{Block, Cfg, DominatorTree, Flags, Function, Op, OpKind, Region, ScalarOp, Type, Value};
@@ -35,7 +35,7 @@ struct Walk {
     aliases: Aliases,
     seen: HashTable<Seen>,
     /// The blocks that dominate the current one.
-    open: EntitySet<Block>,
+    open: SecondaryMap<Block, bool>,
     time: u32,
     /// When each root was last written.
     root_written: FxHashMap<Value, u32>,
@@ -57,16 +57,16 @@ impl Walk {
         } else {
             let dominators = DominatorTree::new(&Cfg::new(func, region));
             for &block in dominators.preorder() {
-                path.drain(dominators.depth(block)..).for_each(|left| _ = self.open.remove(left));
+                path.drain(dominators.depth(block)..).for_each(|left| self.open[left] = false);
                 path.push(block);
                 self.block(func, block);
             }
         }
-        path.into_iter().for_each(|left| _ = self.open.remove(left));
+        path.into_iter().for_each(|left| self.open[left] = false);
     }
 
     fn block(&mut self, func: &mut Function, block: Block) {
-        self.open.insert(block);
+        self.open[block] = true;
         let mut next = func.ops(block).next();
         while let Some(op) = next {
             next = func.next_op(op);
@@ -99,7 +99,7 @@ impl Walk {
             return;
         };
         let (twin, home) = (seen.op, func.block_of(seen.op));
-        if !written.map_or(self.open.contains(home), |written| home == func.block_of(op) && written < seen.time) {
+        if !written.map_or(self.open[home], |written| home == func.block_of(op) && written < seen.time) {
             *seen = current;
             return;
         }

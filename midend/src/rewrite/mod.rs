@@ -1,7 +1,7 @@
 //! A DAG rewriter: patterns over the SSA graph, applied from a worklist until none matches.
 //!
 //! At each op the patterns are tried by falling benefit. Every edit goes through the [`Rewriter`], which queues the ops
-//! that it may have affected and erases the pure ops that nothing uses. The number of rewrites is bounded by a multiple
+//! that it may have affected and erases the unused ops that have no effect. The number of rewrites is bounded by a multiple
 //! of the number of ops, so that even patterns that undo each other come to an end.
 //! `docs/passes.md` has an example.
 
@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashSet;
-use sluice_ir::{Builder, Definition, Function, Op, OpKind, Value};
+use sluice_ir::{Builder, Definition, Effects, Function, Op, OpKind, Value};
 use smallvec::SmallVec;
 
 /// The rewrites that a run may spend on each op that it starts with.
@@ -90,7 +90,7 @@ impl PatternSet {
 fn is_trivially_dead(func: &Function, op: Op) -> bool {
     !func.results(op).iter().any(|&result| func.is_used(result))
         && func.regions(op).is_empty()
-        && func.kind(op).effects().is_pure()
+        && Effects { allocates: false, ..func.kind(op).effects() }.is_pure()
         && !func.kind(op).is_terminator()
 }
 

@@ -129,13 +129,17 @@ impl TryFrom<String> for TypePattern {
 }
 
 impl NamePattern {
-    /// The result of a `get_global` also goes by the name of its global.
+    /// An argument also goes by its `handshake.arg_name`, and the result of a `get_global` by the name of its global.
     fn matches(&self, func: &Function, value: Value) -> bool {
-        let symbol = func.defining_op(value).and_then(|op| match func.kind(op) {
-            OpKind::GetGlobal(symbol) => Some(&**symbol),
-            _ => None,
-        });
-        func[value].name.as_deref().into_iter().chain(symbol).any(|name| self.0.is_match(name))
+        let has_other_name = match func.definition(value) {
+            Definition::Argument(block, at) => {
+                block == func.entry() && self.0.is_match(func.argument_name(at as usize))
+            }
+            Definition::Result(op, _) => {
+                matches!(func.kind(op), OpKind::GetGlobal(symbol) if self.0.is_match(&**symbol))
+            }
+        };
+        has_other_name || func[value].name.as_deref().is_some_and(|name| self.0.is_match(name))
     }
 }
 

@@ -11,8 +11,8 @@ type Renaming = SecondaryMap<Word, Option<Word>>;
 
 /// The same circuit with each wire replaced by its driver, and simplified.
 pub(super) fn resolve_wires(mut circuit: Circuit) -> Result<Circuit> {
-    let dag = Dag::default();
     let mut renaming: Renaming = circuit.table();
+    let dag = Dag::with_capacity(circuit.nodes.len());
     let mut notes = SecondaryMap::<Word, Note>::with_capacity(circuit.nodes.len());
     let live = drop_dead_ram_ports(&mut circuit);
     for word in evaluation_order(&circuit, &live)? {

@@ -3,6 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use sluice_handshake::{Datapath, Operation, StepId};
 use sluice_logic::{Logic, Word};
+use smallvec::{SmallVec, smallvec};
 
 use super::Builder;
 use super::control::Control;
@@ -13,7 +14,7 @@ struct Value {
     /// The last slot in which the result itself is good; `None` if it is good in all.
     until: Option<u32>,
     /// The result, then a register for each further interval.
-    words: Vec<Word>,
+    words: SmallVec<[Word; 4]>,
 }
 
 pub(super) struct Stages<'a> {
@@ -37,7 +38,7 @@ impl<'a> Stages<'a> {
     }
 
     pub fn define(&mut self, id: StepId, word: Word, until: Option<u32>) {
-        self.values[id] = Value { until, words: vec![word] };
+        self.values[id] = Value { until, words: smallvec![word] };
     }
 
     pub fn fires(&self, slot: u32) -> Word {
@@ -51,7 +52,8 @@ impl<'a> Stages<'a> {
             && prim.is_wiring()
         {
             // Wiring is redone in each slot, so that no register holds a constant or a copy of another.
-            let operands: Vec<Word> = step.operands.iter().map(|&operand| self.at(builder, operand, slot)).collect();
+            let operands: SmallVec<[Word; 4]> =
+                step.operands.iter().map(|&operand| self.at(builder, operand, slot)).collect();
             return n.apply(prim.clone(), &operands, step.width);
         }
         let value = &mut self.values[id];

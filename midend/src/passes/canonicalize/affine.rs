@@ -15,7 +15,7 @@ const MOST_NODES: usize = 64;
 fn has_maps(kind: &OpKind) -> bool {
     use OpKind::*;
     matches!(kind, AffineApply(_) | AffineMin(_) | AffineMax(_) | AffineLoad(_) | AffineStore(_))
-        || matches!(kind, AffineFor(_) | AffineIf(_))
+        || matches!(kind, AffineFor(_) | AffineIf(_) | AffineParallel(_))
 }
 
 fn identity_map(rewriter: &mut Rewriter, op: Op) -> Option<()> {
@@ -29,6 +29,7 @@ fn identity_map(rewriter: &mut Rewriter, op: Op) -> Option<()> {
 }
 
 fn compose(rewriter: &mut Rewriter, op: Op) -> Option<()> {
+    rewriter.operands(op).iter().find(|&&operand| can_compose(rewriter, operand))?;
     let mut kind = rewriter.kind(op).clone();
     let (skipped, maps) = match &mut kind {
         OpKind::AffineApply(map) | OpKind::AffineMin(map) | OpKind::AffineMax(map) => (0, vec![&mut **map]),
@@ -36,6 +37,9 @@ fn compose(rewriter: &mut Rewriter, op: Op) -> Option<()> {
         OpKind::AffineStore(map) => (2, vec![&mut **map]),
         OpKind::AffineIf(set) => (0, vec![&mut set.map]),
         OpKind::AffineFor(bounds) => (0, vec![&mut bounds.lower, &mut bounds.upper]),
+        OpKind::AffineParallel(parallel) => {
+            (0, parallel.dimensions.iter_mut().flat_map(|bounds| [&mut bounds.lower, &mut bounds.upper]).collect())
+        }
         _ => return None,
     };
     let (before, mut rest) = rewriter.operands(op).split_at(skipped);
@@ -54,11 +58,13 @@ fn compose(rewriter: &mut Rewriter, op: Op) -> Option<()> {
     changed.then(|| rewriter.reshape(op, kind, &operands))?
 }
 
+fn can_compose(func: &Function, operand: Value) -> bool {
+    func.defining_op(operand).is_some_and(|op| matches!(func.kind(op), OpKind::Constant(_) | OpKind::AffineApply(_)))
+}
+
 /// The map with its operands, if one of them is a constant or the result of an `affine.apply`.
 fn composed(func: &Function, map: &AffineMap, operands: &[Value]) -> Option<(AffineMap, Vec<Value>)> {
-    let mut kinds = operands.iter().filter_map(|&operand| func.defining_op(operand)).map(|op| func.kind(op));
-    kinds.find(|kind| matches!(kind, OpKind::Constant(_) | OpKind::AffineApply(_)))?;
-
+    operands.iter().find(|&&operand| can_compose(func, operand))?;
     let mut composer = Composer { func, dims: Vec::new(), symbols: Vec::new() };
     let scope = Scope { map, operands, all_symbols: false, is_outer: true };
     let sums: Vec<Sum> = map.results.iter().map(|result| composer.sum(result, scope)).collect::<Option<_>>()?;

@@ -4,7 +4,7 @@ use sluice_ir::{Block, Definition, Function, Op, OpKind, Value};
 
 use super::arith::negated;
 use crate::analysis::Junction;
-use crate::dataflow::{Point, region_successors, taken_edge, trip_count};
+use crate::dataflow::{Point, has_region_edges, region_successors, taken_edge, trip_count};
 use crate::dependence::CountedLoop;
 use crate::passes::simplify_cfg::replace_by_br;
 use crate::rewrite::{Pattern, Rewriter};
@@ -30,7 +30,7 @@ pub(super) const PATTERNS: &[Pattern] = &[
     Pattern { benefit: 7, root: has_junctions, rewrite: unused_slots },
     Pattern { benefit: 6, root: has_junctions, rewrite: trivial_slots },
     Pattern { benefit: 6, root: |kind| *kind == While, rewrite: while_invariants },
-    Pattern { benefit: 5, root: has_junctions, rewrite: empty_op },
+    Pattern { benefit: 5, root: has_region_edges, rewrite: empty_op },
     Pattern { benefit: 5, root: is_counted, rewrite: empty_loop },
     Pattern { benefit: 4, root: |kind| *kind == If, rewrite: empty_arms_select },
     Pattern { benefit: 3, root: |kind| matches!(kind, If | AffineIf(_)), rewrite: empty_else },
@@ -143,8 +143,8 @@ fn while_invariants(rewriter: &mut Rewriter, op: Op) -> Option<()> {
 /// An op with no results, whose regions only yield.
 fn empty_op(rewriter: &mut Rewriter, op: Op) -> Option<()> {
     let mut blocks = rewriter.regions(op).iter().flat_map(|&region| rewriter.blocks(region));
-    let only_yields =
-        blocks.all(|&block| is_empty(rewriter, block) && *rewriter.kind(rewriter.terminator(block)) == Yield);
+    let only_yields = blocks
+        .all(|&block| is_empty(rewriter, block) && matches!(rewriter.kind(rewriter.terminator(block)), Yield | Reduce));
     (only_yields && rewriter.results(op).is_empty()).then(|| rewriter.erase(op))?
 }
 

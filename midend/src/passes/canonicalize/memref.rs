@@ -15,14 +15,16 @@ fn is_cast(kind: &OpKind) -> bool {
     matches!(kind, OpKind::View(view) if **view == View::Cast)
 }
 
-fn source_of_cast(func: &Function, value: Value) -> Option<Value> {
+pub(in crate::passes) fn source_of_cast(func: &Function, value: Value) -> Option<Value> {
     func.defining_op(value).filter(|&op| is_cast(func.kind(op))).map(|op| func.operands(op)[0])
 }
 
 /// The operands that may be a memref of any layout, and with any extents static.
 fn any_memref_operands(kind: &OpKind) -> impl Iterator<Item = usize> {
     let effects = kind.effects();
-    [effects.reads, effects.writes, effects.frees, (*kind == OpKind::Dim).then_some(0)].into_iter().flatten()
+    let is_reinterpreted = matches!(kind, OpKind::View(view) if matches!(**view, View::ReinterpretCast(_)));
+    let source = (*kind == OpKind::Dim || is_reinterpreted).then_some(0);
+    [effects.reads, effects.writes, effects.frees, source].into_iter().flatten()
 }
 
 fn known_condition(rewriter: &mut Rewriter, op: Op) -> Option<()> {

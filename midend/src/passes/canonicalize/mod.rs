@@ -15,6 +15,8 @@ use std::sync::LazyLock;
 
 use sluice_ir::{Function, Op};
 
+pub(super) use memref::source_of_cast;
+
 use super::{sccp, simplify_cfg};
 use crate::rewrite::{Outcome, PatternSet};
 use crate::ssa::simplify_phis;

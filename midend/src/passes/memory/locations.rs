@@ -9,6 +9,7 @@ use super::state::Place;
 use crate::analysis::{Aliases, Storage};
 use crate::dataflow::Site;
 use crate::dependence::{Congruence, Integers, Linear};
+use crate::passes::canonicalize::source_of_cast;
 
 /// A word of memory. Equal addresses have one id.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -46,6 +47,8 @@ pub(super) struct Locations {
 
 /// At most this many locations are matched up between a call and its callee.
 const MOST_EXPORTED: usize = 64;
+/// A longer chain of casts is not followed to its end.
+const MOST_CASTS: usize = 8;
 
 impl Locations {
     pub fn new(func: &Function) -> Self {
@@ -127,7 +130,11 @@ impl Locations {
     }
 
     fn intern(&mut self, func: &Function, memref: Value, subscripts: SmallVec<[Congruence; 1]>) -> Location {
-        // Every `get_global` of one symbol is the same memref.
+        // A cast is the same memref as its source, and so is every `get_global` of one symbol.
+        let memref = std::iter::successors(Some(memref), |&memref| source_of_cast(func, memref))
+            .take(MOST_CASTS)
+            .last()
+            .unwrap_or(memref);
         let memref = if global_symbol(func, memref).is_some() { self.aliases.roots(memref)[0] } else { memref };
         let address = Address { memref, subscripts };
         if let Some(&known) = self.ids.get(&address) {

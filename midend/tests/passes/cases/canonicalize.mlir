@@ -153,3 +153,22 @@ func.func @f(%x: i32) {
   }) : () -> ()
   return
 }
+// -----
+// fires: parallel loops get composed bounds, and go when they are empty
+func.func @f(%a: memref<8xi32>, %x: i32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %unused = memref.alloc() : memref<4xi32>
+  affine.for %i = 0 to 3 {
+    %end = affine.apply affine_map<(d0)[s0] -> (d0 + s0)>(%i)[%c3]
+    affine.parallel (%j) = (0) to (%end) {
+      affine.store %x, %a[%j] : memref<8xi32>
+    }
+  }
+  scf.parallel (%i) = (%c0) to (%c3) step (%c1) {
+  }
+  affine.parallel (%i) = (0) to (4) {
+  }
+  return
+}

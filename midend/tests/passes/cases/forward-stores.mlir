@@ -162,3 +162,11 @@ func.func @f(%a: memref<4xi32>, %x: i32, %y: i32) -> i32 {
   %r = affine.load %v[0] : memref<2xi32, strided<[0]>>
   return %r : i32
 }
+// -----
+// fires: through a cast
+func.func @f(%a: memref<4xi32>, %x: i32) -> i32 {
+  %any = memref.cast %a : memref<4xi32> to memref<?xi32>
+  affine.store %x, %any[1] : memref<?xi32>
+  %r = affine.load %a[1] : memref<4xi32>
+  return %r : i32
+}
