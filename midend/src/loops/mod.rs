@@ -116,10 +116,6 @@ fn tidy_all(func: &mut Function) {
 /// Searches each nest, the slowest first, within its share of the budget. Returns the layouts that they count on.
 fn widen_nests(func: &mut Function, judge: &mut Judge, budget: Budget) -> Vec<(Value, Layout)> {
     let mut model = Model::new(func, judge.clock);
-    let mut spare = Area { luts: budget.luts.into(), dsps: budget.dsps.into() };
-    for op in func.blocks(func.body()).iter().flat_map(|&block| func.ops(block)) {
-        spare = spare - model.logic(op);
-    }
     let mut nests: Vec<(Op, Estimate)> = Vec::new();
     for op in innermost_loops(func) {
         let nest = nest_around(func, op);
@@ -132,7 +128,14 @@ fn widen_nests(func: &mut Function, judge: &mut Judge, budget: Budget) -> Vec<(V
     let slowest = nests.first().map_or(0.0, |nest| nest.1.cycles);
     nests.retain(|nest| judge.pays(nest.1.cycles >= COLD * slowest) && func.nested_ops(nest.0).len() < search::MAX_OPS);
     nests.truncate(MAX_NESTS);
+    if nests.is_empty() {
+        return Vec::new();
+    }
 
+    let mut spare = Area { luts: budget.luts.into(), dsps: budget.dsps.into() };
+    for op in func.blocks(func.body()).iter().flat_map(|&block| func.ops(block)) {
+        spare = spare - model.logic(op);
+    }
     let mut waiting: f64 = nests.iter().map(|nest| nest.1.cycles).sum();
     let mut layouts = Vec::new();
     for (nest, before) in nests {
