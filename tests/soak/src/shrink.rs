@@ -72,3 +72,27 @@ fn lowered_draws(node: &Tree) -> Vec<Tree> {
     }
     edits
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::choices::Choices;
+    use crate::generate::{Semantics, generate};
+
+    #[test]
+    fn a_long_kernel_shrinks_to_little_more_than_the_op_that_matters() {
+        let fails = |text: &str| text.contains("arith.remui");
+        let (mut text, tree) = (0..)
+            .map(Choices::from_seed)
+            .map(|mut choices| (generate(&mut choices, Semantics::Sluice).text, choices.finish()))
+            .find(|(text, _)| fails(text) && text.lines().count() > 100)
+            .unwrap();
+        super::shrink(tree, |tree, to_beat| {
+            let mut choices = Choices::replay(tree);
+            let smaller = generate(&mut choices, Semantics::Sluice).text;
+            let taken = Some(choices.finish()).filter(|taken| taken.size() < to_beat && fails(&smaller))?;
+            text = smaller;
+            Some(taken)
+        });
+        assert!(text.lines().count() < 30, "{text}");
+    }
+}

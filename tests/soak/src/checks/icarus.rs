@@ -4,13 +4,23 @@ use sluice_rtl_emit::testbench::{Simulator, Testbench};
 
 use super::circuit::{CYCLE_LIMIT, recorded_calls};
 use crate::case::Reference;
+use crate::coverage::Coverage;
 use crate::failure::{Failure, OrFail};
 
-pub(super) fn check(reference: &Reference) -> Result<(), Failure> {
+/// Cycles times lines of SystemVerilog. Icarus would spend minutes on the few kernels that are far above this.
+const MOST_WORK: u64 = 1_000_000;
+
+pub(super) fn check(reference: &Reference, coverage: &mut Coverage) -> Result<(), Failure> {
     let (design, calls) = recorded_calls(reference)?;
-    let again = reference.kernel.compile().or_fail("compile refuses")?;
-    if again.systemverilog() != design.circuit.to_systemverilog() {
+    let text = reference.kernel.compile().or_fail("compile refuses")?.systemverilog();
+    if text != design.circuit.to_systemverilog() {
         return Err(Failure::new("output is not reproducible", "two compilations give different text"));
+    }
+    let cycles: u64 = calls.iter().flat_map(|call| &call.expected).map(|outcome| outcome.cycles).sum();
+    let affordable = cycles > 0 && cycles * text.lines().count() as u64 <= MOST_WORK;
+    coverage.record("kernel: small enough for Icarus", affordable);
+    if !affordable {
+        return Ok(());
     }
     let testbench = Testbench { design: &design, calls: &calls, cycle_limit: CYCLE_LIMIT };
     let seen = testbench.run(Simulator::Icarus, None).or_fail("Icarus fails")?;

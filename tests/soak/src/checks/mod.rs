@@ -61,9 +61,7 @@ impl Leg {
                     }
                 }
                 Self::Verilator => verilator::check(&references)?,
-                Self::Icarus => {
-                    references.iter().filter(|reference| !reference.calls.is_empty()).try_for_each(icarus::check)?
-                }
+                Self::Icarus => references.iter().try_for_each(|reference| icarus::check(reference, &mut coverage))?,
                 Self::Llvm => llvm::check(&references)?,
             }
             Ok(coverage)

@@ -41,6 +41,23 @@ impl<'a> Generator<'a> {
         })
     }
 
+    /// One of the rarer operators on leaves.
+    pub(super) fn rare_operation(&mut self, ty: Scalar) -> Value {
+        let forms: &[Form<'a>] = match ty {
+            Scalar::Float(_) => &[Self::float_function, Self::selection, Self::conversion],
+            _ => &[
+                Self::shift,
+                Self::shift,
+                Self::shift,
+                Self::division,
+                Self::bit_function,
+                Self::extended,
+                Self::conversion,
+            ],
+        };
+        self.choices.pick(forms)(self, ty, 0)
+    }
+
     pub(super) fn condition(&mut self, depth: u32) -> Value {
         self.subtree(Label::Other, |this| match this.choices.weighted(&[(10, 0), (3, 1), (2 * depth.min(1), 2)]) {
             0 => {
@@ -168,7 +185,7 @@ impl<'a> Generator<'a> {
         let value = self.expression(ty, depth);
         let name = self.choices.pick(&["shli", "shrui", "shrsi"]);
         let width = i64::from(ty.width());
-        let amount = match self.choices.weighted(&[(5, 0), (3, 1), (self.unless_portable(1), 2)]) {
+        let amount = match self.choices.weighted(&[(4, 0), (5, 1), (self.unless_portable(1), 2)]) {
             0 => {
                 let amount = self.choices.between(0, width - 1);
                 self.constant(ty, amount)

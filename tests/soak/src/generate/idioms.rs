@@ -257,6 +257,41 @@ impl<'a> Generator<'a> {
         });
     }
 
+    /// Several rare operators side by side, each of whose bits reaches memory.
+    pub(super) fn operator_loop(&mut self) {
+        let target = self.some_target();
+        let join = if target.scalar().is_float() { "addf" } else { "xori" };
+        self.nest(1, &[], &mut |this, counter| {
+            let place = this.place_along(&target, &[counter]);
+            let mut word = this.load(&target, &place);
+            this.list(3, 7, Label::Other, |this| {
+                let result = this.rare_operation(target.scalar());
+                word = this.binary(join, &word, &result);
+            });
+            this.store(&word, &target, &place);
+        });
+    }
+
+    /// A checksum: `state = (state + small) mod constant`, which may start outside the modulus.
+    pub(super) fn running_remainder(&mut self) {
+        let (ty, depth) =
+            (self.choices.pick(&[Scalar::Int(32), Scalar::Int(16), Scalar::Index]), self.choices.pick(&[1, 1, 2]));
+        let (name, modulus) =
+            (self.choices.pick(&["remui", "remsi"]), self.choices.pick(&[7, 5, 15, 16, 17, 251, 255, 32749]));
+        let start = self.expression(ty, 0);
+        let (state, carried) = self.with_hidden_variable(start, &[]);
+        self.nest(depth, &carried, &mut |this, _| {
+            this.scope.carried.clear();
+            let small = Scalar::Int(this.choices.pick(&[2, 3, 4, 8]));
+            let term = this.expression(small, 0);
+            let term = this.convert_somehow(&term, ty);
+            let sum = this.binary("addi", &this.scope.variables[state].clone(), &term);
+            this.scope.variables[state] = this.with_constant(name, &sum, modulus);
+            this.stray_statement();
+        });
+        self.store_somewhere(&self.scope.variables[state].clone());
+    }
+
     /// A histogram and its relatives: loads and stores whose addresses meet only at run time.
     pub(super) fn scatter_loop(&mut self) {
         let (target, carried, depth) = (self.some_target(), self.some_carried(), self.choices.pick(&[1, 1, 2]));

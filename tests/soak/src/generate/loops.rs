@@ -308,39 +308,63 @@ impl<'a> Generator<'a> {
         self.assign(passed, &results);
     }
 
-    /// A loop that data ends: a search with a limit, or one that shifts a value until nothing is left of it.
+    /// A loop that data ends: a search, or one that shifts a value until nothing is left of it.
     pub(super) fn while_statement(&mut self) {
         let carried = self.some_carried();
-        let test_at = self.choices.pick(&[TestAt::Top, TestAt::Top, TestAt::GuardedBottom, TestAt::Bottom]);
-        if self.choices.chance(25) {
-            let bits = self.expression(Scalar::Int(6), 1);
-            let (rest, passed) = self.with_hidden_variable(bits, &carried);
-            let zero = self.constant(Scalar::Int(6), 0);
-            let mut test = |this: &mut Self| this.compare("ne", &this.scope.variables[rest].clone(), &zero);
-            return self.while_loop(test_at, &passed, &mut test, &mut |this| {
-                this.scope.repeats *= 6;
-                this.statements(1, 2);
-                this.scope.variables[rest] = this.with_constant("shrui", &this.scope.variables[rest].clone(), 1);
-            });
+        if !self.choices.chance(25) {
+            return self.search(&carried, &mut |this| this.statements(0, 2));
         }
+        let (test_at, bits) = (self.some_test_place(), self.expression(Scalar::Int(6), 1));
+        let (rest, passed) = self.with_hidden_variable(bits, &carried);
+        let zero = self.constant(Scalar::Int(6), 0);
+        let mut test = |this: &mut Self| this.compare("ne", &this.scope.variables[rest].clone(), &zero);
+        self.while_loop(test_at, &passed, &mut test, &mut |this| {
+            this.scope.repeats *= 6;
+            this.statements(1, 2);
+            this.scope.variables[rest] = this.with_constant("shrui", &this.scope.variables[rest].clone(), 1);
+        });
+    }
+
+    fn some_test_place(&mut self) -> TestAt {
+        self.choices.pick(&[TestAt::Top, TestAt::Top, TestAt::GuardedBottom, TestAt::Bottom])
+    }
+
+    /// A search that only reads, and whose result is where it ended.
+    pub(super) fn search_loop(&mut self) {
+        self.search(&[], &mut |_| {});
+        self.store_somewhere(&self.scope.variables.last().expect("the search added its counter").clone());
+    }
+
+    /// Counts up to a limit for as long as a condition holds.
+    fn search(&mut self, carried: &[usize], body: Body<'a, '_>) {
+        let test_at = self.some_test_place();
         let (ty, last) = (self.choices.pick(&[Scalar::Index, Scalar::Int(32)]), self.size.min(9) - 1);
         let (zero, limit) = (self.constant(ty, 0), self.constant(ty, last));
-        let (counter, passed) = self.with_hidden_variable(zero, &carried);
+        let (counter, passed) = self.with_hidden_variable(zero, carried);
         let mut test = |this: &mut Self| {
             let current = this.scope.variables[counter].clone();
             let inside = this.compare("slt", &current, &limit);
             let wanted = this.scoped(&[], |this| {
                 this.declare_index(current, (0, last), true);
-                this.condition(1)
+                if this.choices.chance(50) { this.condition(1) } else { this.word_differs() }
             });
             this.binary("andi", &inside, &wanted)
         };
         self.while_loop(test_at, &passed, &mut test, &mut |this| {
             let current = this.scope.variables[counter].clone();
             this.enter_counted_body(current.clone(), &Range::up_to(last));
-            this.statements(0, 2);
+            body(this);
             this.scope.variables[counter] = this.with_constant("addi", &current, 1);
         });
+    }
+
+    /// Whether the word at the innermost counter is not a key; most often it is not.
+    fn word_differs(&mut self) -> Value {
+        let array = self.some_source();
+        let place = self.place_along(&array, &self.counters());
+        let word = self.load(&array, &place);
+        let key = self.some_constant(word.scalar());
+        self.compare(if word.scalar().is_float() { "une" } else { "ne" }, &word, &key)
     }
 
     /// A short loop whose counter starts near a boundary of its type, and may wrap round.

@@ -114,6 +114,12 @@ impl Generator<'_> {
         self.line(format_args!("{dialect}.store {value}, {array}[{place}] : {}", array.ty));
     }
 
+    pub(super) fn store_somewhere(&mut self, value: &Value) {
+        let array = self.some_target();
+        let place = self.some_place(&array);
+        self.store(value, &array, &place);
+    }
+
     pub(super) fn some_load(&mut self, ty: Scalar) -> Value {
         let array = self.some_source();
         let place = self.some_place(&array);
