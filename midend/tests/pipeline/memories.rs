@@ -1,7 +1,7 @@
 //! Legalisation: the interface of each kind of memory, and what is refused.
 
 use sluice_ir::interface::Origin;
-use sluice_ir::interpret::Data;
+use sluice_ir::interpret::{Array, Data};
 use sluice_midend::legalize::normalize_memrefs;
 use sluice_midend::{MemoryOptions, Options};
 
@@ -215,8 +215,9 @@ fn a_layout_is_folded_through_calls_and_out_of_the_top_only_in_order() {
             }}"
         );
         let mut module = sluice_frontend::parse(&text).unwrap();
-        let input = [Data::ints(8, &[1, 2, 3, 4, 5, 6, 7, 8])];
         let changed = normalize_memrefs(&mut module.functions);
+        let shape = if changed { vec![2, 4] } else { vec![8] };
+        let input = [Data::Array(Array::new(shape, 8, Data::ints(8, &[1, 2, 3, 4, 5, 6, 7, 8]).words()))];
         sluice_ir::verify(&module).unwrap();
         let outcome = sluice_ir::interpret::run(&module, "f", &input).unwrap();
         assert!(outcome.arguments[0].words().eq(Data::ints(8, &[1, 2, 3, 4, 5, 4, 7, 8]).words()));
