@@ -1,4 +1,4 @@
-"""Measure sluice beside CIRCT and Dynamatic, and write the tables and the chart.
+"""Measure sluice beside CIRCT and Dynamatic, print the tables and draw the chart.
 
 Every ratio is theirs over ours, so above 1 is better. Simulation, synthesis and routing are cached by the text of the
 design, so that a second run pays only for the circuits that changed.
@@ -20,6 +20,7 @@ from present import Column, Rows, figures, ratios, summary, table
 
 CIRCUIT = {"cycles": "cycles", "period (ns)": "period_ns", "time (µs)": "time_us", "LUTs": "luts"}
 CIRCUIT |= {"registers": "ffs", "DSPs": "dsps", "compile (ms)": "compile_ms", "peak (MB)": "peak_mb"}
+MANUAL_PAGE = ROOT / "docs/performance.md"
 Section = tuple[str, dict[str, Rows]]  # its Markdown, and its figures by tool
 
 
@@ -104,10 +105,13 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", default=[], metavar="KERNEL")
     parser.add_argument("--measure", choices=["cycles", "area", "period"], default="period", help="how far to go")
     parser.add_argument("--no-circt", action="store_true")
-    parser.add_argument("--output", type=Path, default=BENCHES / "results", help="gets SECTION.md and SECTION.json")
+    parser.add_argument("--output", type=Path, default=ROOT / "target/bench", help="gets SECTION.json and the chart")
+    parser.add_argument("--publish", action="store_true", help="also put the tables and the chart in the manual")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(sorted(unknown))}")
+    if options.publish and (options.only or options.no_circt or options.measure != "period"):
+        parser.error("only whole sections can be published")
     effort = Effort(synthesise=options.measure != "cycles", route=options.measure == "period")
     plan = Plan(options.only, effort, not options.no_circt, options.output)
     plan.output.mkdir(parents=True, exist_ok=True)
@@ -115,7 +119,8 @@ def main() -> int:
     failures = []
     for name in options.sections or SECTIONS:
         text, tools = SECTIONS[name](plan)
-        (plan.output / f"{name}.md").write_text(text)
+        if options.publish:
+            present.publish(MANUAL_PAGE, name, text, plan.output)
         (plan.output / f"{name}.json").write_text(json.dumps(tools, indent=1) + "\n")
         print(f"## {name}\n\n{text}")
         ours = (rows for tool, rows in tools.items() if tool != "circt")

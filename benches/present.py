@@ -1,5 +1,7 @@
 """Tables in Markdown, and the chart."""
 
+import re
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from statistics import geometric_mean
@@ -47,6 +49,15 @@ def summary(measures: dict[str, list[float]]) -> str:
         if values
     )
     return markdown([["measure", "kernels", "geomean", "least", "greatest"], *body])
+
+
+def publish(page: Path, section: str, text: str, pictures: Path) -> None:
+    """Puts the text between the page's two comments that name the section, and its pictures beside the page."""
+    mark = f"<!-- benchmark: {section} -->\n"
+    before, _, after = page.read_text().split(mark)
+    page.write_text(f"{before}{mark}\n{text}\n{mark}{after}")
+    for picture in re.findall(r"!\[.*?\]\((.*?)\)", text):
+        shutil.copy(pictures / picture, page.parent)
 
 
 def chart(tools: dict[str, Rows], path: Path) -> None:
