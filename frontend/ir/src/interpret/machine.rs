@@ -128,6 +128,8 @@ impl<'i, 'm> Machine<'i, 'm> {
             }
             OpKind::Load => self.load(op, None, operands)?,
             OpKind::AffineLoad(map) => self.load(op, Some(map), operands)?,
+            // A read changes nothing, so it does no harm not to know whether it happens.
+            OpKind::LoadIf if let Some(taint) = self.first_taint(&operands[..1]) => Slot::Unwritten(taint),
             OpKind::LoadIf if self.holds(op, operands[0])? => self.load(op, None, &operands[1..])?,
             OpKind::LoadIf => Slot::Unwritten(self.interpreter.taints.read_at(func[op].span)),
             OpKind::Store => return self.store(op, None, operands),

@@ -73,6 +73,7 @@ pub enum OpKind {
     Store,
     /// `sluice.load_if`, `[condition, memref, indices...]`. On false it reads nothing, and its result is like a word
     /// that was never written: it may be computed with, but must not decide anything or reach a result.
+    /// So is its result where the condition is such a word.
     LoadIf,
     /// `sluice.store_if`, `[condition, value, memref, indices...]`.
     StoreIf,

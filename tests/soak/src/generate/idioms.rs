@@ -292,6 +292,33 @@ impl<'a> Generator<'a> {
         self.store_somewhere(&self.scope.variables[state].clone());
     }
 
+    /// A float sum that may be regrouped. Its terms are small whole numbers, so every order gives the same bits.
+    pub(super) fn free_sum(&mut self) {
+        let (ty, depth) = (Scalar::Float(self.choices.pick(&[32, 64])), self.choices.pick(&[1, 2]));
+        let small_number = |this: &mut Self| {
+            let integer = this.expression(Scalar::Int(6), 0);
+            this.convert_somehow(&integer, ty)
+        };
+        let start = small_number(self);
+        let (sum, carried) = self.with_hidden_variable(start, &[]);
+        let mut add_term = |this: &mut Self| {
+            this.scope.carried.clear();
+            let (name, term) = (this.choices.pick(&["addf", "addf", "subf"]), small_number(this));
+            let old = this.scope.variables[sum].clone();
+            this.scope.variables[sum] =
+                this.op(ty, format_args!("arith.{name} {old}, {term} fastmath<reassoc> : {ty}"));
+        };
+        self.nest(depth, &carried, &mut |this, _| {
+            if this.choices.chance(30) {
+                let condition = this.condition(0);
+                this.branch(&condition, &carried, &mut add_term, None);
+            } else {
+                add_term(this);
+            }
+        });
+        self.store_somewhere(&self.scope.variables[sum].clone());
+    }
+
     /// A histogram and its relatives: loads and stores whose addresses meet only at run time.
     pub(super) fn scatter_loop(&mut self) {
         let (target, carried, depth) = (self.some_target(), self.some_carried(), self.choices.pick(&[1, 1, 2]));

@@ -53,6 +53,7 @@ impl<'a> Generator<'a> {
             (idiom, Self::two_inner_loops),
             (looping, Self::state_machine),
             (looping, Self::running_remainder),
+            (looping, Self::free_sum),
             (looping, Self::search_loop),
             (3 * looping, Self::operator_loop),
             (2 * looping, Self::moving_cursor),
