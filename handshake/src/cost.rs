@@ -3,6 +3,7 @@
 //! Delays are picoseconds on the reference device, a Lattice ECP5 of speed grade 8, routing included. Areas are
 //! six-input LUTs and 18-bit DSP blocks. Both are calibrated with `benches/tools/cost.py`.
 
+use sluice_ir::ScalarOp;
 use sluice_logic::Prim;
 
 pub(crate) type Delay = i64;
@@ -80,6 +81,16 @@ pub(crate) fn delay(prim: &Prim, operands: &[Operand], width: u32) -> Delay {
             LUT * Delay::from(sluice_logic::index_width(width.into())) + fan_out(width)
         }
         Prim::Table(entries) => LUT * (levels(entries.len() as u32 / 16 + 1) + 1) + fan_out(width),
+    }
+}
+
+/// The delay of a step inside this operator. In a function such as `exp` nearly every path fills its cycle and leads
+/// to a DSP block far away, so some are bound to be routed badly.
+pub(crate) fn within(scalar: ScalarOp, delay: Delay) -> Delay {
+    use ScalarOp::*;
+    match scalar {
+        Exp | Exp2 | Log | Log2 | Log10 | Tanh | PowF | FPowI | Sin | Cos | Erf => delay * 7 / 6,
+        _ => delay,
     }
 }
 

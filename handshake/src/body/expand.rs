@@ -145,8 +145,9 @@ fn multiply(l: &Builder, factors: [Word; 2], signed: bool, width: u32, budget: D
         }
         None => {
             let [wide, narrow] = if l.width(a) >= l.width(b) { [a, b] } else { [b, a] };
-            // Only a factor that then needs no cut at all is worth the slower, wide block.
-            let is_whole = l.width(wide) <= WIDE_DSP_FACTOR_BITS && l.width(wide) < width && budget >= cost::WIDE_DSP;
+            // The wide block leaves the clock no margin. It is worth that where it makes two blocks of four.
+            let fits = |factor| (DSP_FACTOR_BITS + 1..=WIDE_DSP_FACTOR_BITS).contains(&l.width(factor));
+            let is_whole = !signed && fits(wide) && fits(narrow) && l.width(wide) < width && budget >= cost::WIDE_DSP;
             let wide = limbs(l, wide, signed, width, if is_whole { WIDE_DSP_FACTOR_BITS } else { DSP_FACTOR_BITS });
             let narrow = limbs(l, narrow, signed, width, DSP_FACTOR_BITS);
             let pairs = wide.iter().flat_map(|&a| narrow.iter().map(move |&b| (a, b)));

@@ -227,9 +227,10 @@ impl Body {
         let operand =
             |&id: &StepId| cost::Operand { width: self.steps[id].width, constant: self.constant(id).is_some() };
         let step = &self.steps[id];
-        self.prim(id).map_or(0, |prim| {
+        let delay = self.prim(id).map_or(0, |prim| {
             cost::delay(prim, &step.operands.iter().map(operand).collect::<SmallVec<[_; 4]>>(), step.width)
-        })
+        });
+        step.origin.scalar.map_or(delay, |scalar| cost::within(scalar, delay))
     }
 
     /// The time that a step adds to a path, where a cycle has `budget` for logic. It ignores where cycles end.

@@ -10,7 +10,7 @@ mod verify;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use sluice_ir::interface::Interface;
-use sluice_ir::{Block, Initializer, LoopFacts, MemoryTraits, Name, Span};
+use sluice_ir::{Block, Initializer, LoopFacts, MemoryTraits, Name, ScalarOp, Span};
 
 pub use datapath::*;
 
@@ -47,6 +47,14 @@ pub struct Graph {
 pub struct Origin {
     pub name: Option<Name>,
     pub span: Span,
+    /// The op, if it computes on scalars.
+    pub scalar: Option<ScalarOp>,
+}
+
+impl Origin {
+    pub(crate) fn new(name: Option<Name>, span: Span) -> Self {
+        Self { name, span, scalar: None }
+    }
 }
 
 /// A value that leaves its unit or its iteration: in a channel, or in a register that holds it.

@@ -7,7 +7,7 @@ mod tuned;
 use cranelift_entity::SecondaryMap;
 use sluice_ir::cfg::Cfg;
 use sluice_ir::interface::Interface;
-use sluice_ir::{Block, Facts, Function, Module, Op, Result, Value};
+use sluice_ir::{Block, Facts, Function, Module, Op, OpKind, Result, Value};
 
 pub(crate) use memories::Memories;
 
@@ -64,10 +64,7 @@ impl Kernel<'_> {
 
     fn origin_of_block(&self, block: Block) -> Origin {
         let known = [self.func[block].span, self.func[self.func.terminator(block)].span, self.func.span];
-        Origin {
-            name: self.func[block].name.clone(),
-            span: known.into_iter().find(|span| span.end > 0).unwrap_or_default(),
-        }
+        Origin::new(self.func[block].name.clone(), known.into_iter().find(|span| span.end > 0).unwrap_or_default())
     }
 }
 
@@ -76,9 +73,11 @@ pub(crate) fn width(func: &Function, scalar: Value) -> u32 {
 }
 
 fn origin_of(func: &Function, value: Value) -> Origin {
-    Origin { name: func[value].name.clone(), span: func[value].span }
+    Origin::new(func[value].name.clone(), func[value].span)
 }
 
 pub(crate) fn origin_of_op(func: &Function, op: Op) -> Origin {
-    Origin { name: func.results(op).first().and_then(|&result| func[result].name.clone()), span: func[op].span }
+    let name = func.results(op).first().and_then(|&result| func[result].name.clone());
+    let scalar = if let &OpKind::Scalar(scalar) = func.kind(op) { Some(scalar) } else { None };
+    Origin { name, span: func[op].span, scalar }
 }

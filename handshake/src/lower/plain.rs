@@ -140,7 +140,7 @@ impl BlockLowering<'_> {
         let index = (incoming.len() > 1).then(|| {
             self.graph.signals.push(Signal {
                 width: index_width(incoming.len() as u64),
-                origin: Origin { name: Some("came_from".into()), span: origin.span },
+                origin: Origin::new(Some("came_from".into()), origin.span),
             })
         });
         for (mut inputs, value) in parts.into_iter().zip([None].into_iter().chain(arguments.into_iter().map(Some))) {

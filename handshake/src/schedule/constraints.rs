@@ -57,11 +57,29 @@ impl<'a> Constraints<'a> {
             // The initial value of a carried signal is taken when the loop starts.
             let timed = if matches!(step.operation, Operation::Update(_)) { 1 } else { step.operands.len() };
             for (position, &operand) in step.operands[..timed].iter().enumerate() {
-                let steers = position == 0 && body.prim(id) == Some(&Prim::Mux) && constraints.timings[id].delay > 0;
-                constraints.require(operand, id, Gap::Time(if steers { cost::fan_out(step.width) } else { 0 }));
+                let is_mask = body.prim(operand) == Some(&Prim::SignExtend)
+                    && body.steps[body.steps[operand].operands[0]].width == 1;
+                let is_select = position == 0 && body.prim(id) == Some(&Prim::Mux);
+                let steers = (is_mask || is_select) && constraints.timings[id].delay > 0;
+                let fan_out = if steers { cost::fan_out(step.width.max(1)) } else { 0 };
+                constraints.require(operand, id, Gap::Time(fan_out));
             }
         }
+        constraints.charge_gates_before_multipliers();
         constraints
+    }
+
+    /// An inverter is free only where it joins a neighbour's LUT, and a DSP block has none.
+    fn charge_gates_before_multipliers(&mut self) {
+        let mut feeds_block = SecondaryMap::<StepId, bool>::new();
+        for (id, step) in self.body.steps.iter().rev() {
+            let Some(prim) = self.body.prim(id) else { continue };
+            if matches!(prim, Prim::Mul { .. }) || feeds_block[id] && prim.is_wiring() {
+                step.operands.iter().for_each(|&operand| feeds_block[operand] = true);
+            } else if feeds_block[id] {
+                self.timings[id].delay = self.timings[id].delay.max(cost::LUT);
+            }
+        }
     }
 
     fn timing(&self, id: StepId, place: Place) -> Timing {

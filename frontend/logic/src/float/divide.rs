@@ -48,11 +48,13 @@ fn divide_significands<L: Logic>(l: &L, dividend: L::Word, divisor: L::Word) -> 
         return (l.zext(division.quotient, steps), l.is_zero(division.remainder));
     }
     let divisor = l.zext(divisor, precision + 1);
-    let start = [l.zext(dividend, precision + 1), l.literal(steps, 1)];
+    // Each step leaves the divisor complemented or not for the next, so that a cycle starts with an adder.
+    let start = [l.zext(dividend, precision + 1), l.literal(steps, 1), l.not(divisor)];
     let state = l.repeat(steps, &[divisor], &start, |l, fixed, state| {
-        let (partial, quotient) = (state[0], state[1]);
-        let rest = integer::add_or_subtract(l, l.bit(quotient, 0), partial, fixed[0]);
-        vec![l.shift_in(rest, l.flag(false)), l.shift_in(quotient, l.not(l.sign(rest)))]
+        let (partial, quotient, addend) = (state[0], state[1], state[2]);
+        let rest = integer::add_with_carry(l, partial, addend, l.bit(quotient, 0));
+        let fitted = l.not(l.sign(rest));
+        vec![l.shift_in(rest, l.flag(false)), l.shift_in(quotient, fitted), integer::invert_if(l, fitted, fixed[0])]
     });
     // An exact quotient is no longer than the dividend, so its last step overshoots by the whole divisor.
     let (rest, quotient) = (l.bits_from(state[0], 1), state[1]);

@@ -26,7 +26,7 @@ pub(super) fn lower(kernel: &Kernel, graph: &mut Graph) -> Result<()> {
     let builders: Vec<Builder> = blocks.iter().map(|_| Builder::default()).collect();
     let result = |result: &sluice_ir::interface::ScalarResult| Signal {
         width: result.width,
-        origin: Origin { name: Some(format!("out{}", result.position).into()), span: kernel.func.span },
+        origin: Origin::new(Some(format!("out{}", result.position).into()), kernel.func.span),
     };
     let results = graph.interface.results.iter().map(|each| graph.signals.push(result(each))).collect();
     let sharing = Sharing::find(kernel, graph);

@@ -109,7 +109,7 @@ impl Group {
             }));
             graph.units[tail].outputs[0] = finishes[finishes.len() - 1];
         }
-        let origin = crate::Origin { name: None, span: graph.units[first].origin.span };
+        let origin = crate::Origin::new(None, graph.units[first].origin.span);
         graph.lowering = graph.units[first].block;
         graph.add_unit(UnitKind::Fork, vec![input], starts, &origin);
         graph.add_unit(UnitKind::Join, finishes, vec![output], &origin);

@@ -113,7 +113,7 @@ fn build_operator(kernel: &Kernel, graph: &mut Graph, (scalar, operand, result):
         if let ScalarOp::CmpF(predicate) = scalar { format!("_{}", predicate.name()) } else { String::new() };
     let name = format!("{}{predicate}_{operand}_{result}", scalar.name().rsplit('.').next().unwrap_or_default());
     let name = name.strip_suffix(&format!("_{operand}")).unwrap_or(&name);
-    let origin = Origin { name: Some(name.into()), ..Origin::default() };
+    let origin = Origin { name: Some(name.into()), scalar: Some(*scalar), ..Origin::default() };
     let mut signal = |&value: &Value| graph.signals.push(Signal { width: width(func, value), origin: origin.clone() });
     let (inputs, output): (Vec<_>, _) =
         (func.operands(example).iter().map(&mut signal).collect(), signal(&func.result(example)));
