@@ -77,7 +77,7 @@ impl<'a> Constraints<'a> {
             if matches!(prim, Prim::Mul { .. }) || feeds_block[id] && prim.is_wiring() {
                 step.operands.iter().for_each(|&operand| feeds_block[operand] = true);
             } else if feeds_block[id] {
-                self.timings[id].delay = self.timings[id].delay.max(cost::LUT);
+                self.timings[id].delay = self.timings[id].delay.max(cost::LUT / 2);
             }
         }
     }

@@ -136,10 +136,12 @@ pub(super) fn apply_layout(func: &mut Function, memory: Value, layout: Layout) {
 
 /// `rams` holds the copies of each bank.
 fn distribute(func: &mut Function, memory: Value, layout: Layout, rams: &[Vec<Value>]) {
-    // Ops are numbered as they were made, so that the loads of one loop take the copies in turn.
-    let mut accesses: Vec<Op> = func.uses(memory).iter().map(|at| at.op).collect();
-    accesses.retain(|&op| Site::of(func, op).is_some());
-    accesses.sort_unstable();
+    let mut accesses: Vec<Op> = match layout.copies {
+        1 => func.uses(memory).iter().map(|at| at.op).collect(),
+        // In the order of the text, the loads of one loop take the copies in turn.
+        _ => func.walk(func.body()),
+    };
+    accesses.retain(|&op| Site::of(func, op).is_some_and(|site| site.memory == memory));
     let mut turns = vec![0; rams.len()];
     for op in accesses {
         let (site, mut integers) = (Site::at(func, op), Integers::default());

@@ -8,6 +8,7 @@ use super::edit::{body_ops, has_loop, is_invariant, limits, nested_blocks};
 use super::fuse::{Pair, fuse_in};
 use super::judge::{Judge, merit};
 use super::reorder::Nest;
+use super::separate::separate_stores;
 use super::tidy::tidy;
 use super::trial::Trial;
 use super::unswitch::{invariant_branch, unswitch_within};
@@ -55,10 +56,18 @@ pub fn try_distribution(func: &mut Function, judge: &mut Judge, inner: CountedLo
         return;
     }
     let siblings = nests_in(func, outer);
-    let Some(at) = siblings.iter().position(|&op| op == inner.op).filter(|_| siblings.len() > 1) else { return };
+    let Some(at) = siblings.iter().position(|&op| op == inner.op) else { return };
+    let interleaves =
+        |func: &Function, inner| Nest::around(func, inner).is_some_and(|nest| nest.may_interleave(func, 4));
+    if interleaves(func, inner) {
+        return;
+    }
     let original = Trial::enclose(func, outer.op, outer.op);
     let copy = original.copy(func);
-    let gains = isolate(func, copy, at).is_some_and(|nest| judge.pays(nest.may_interleave(func, 4)));
+    let gains = isolate(func, copy, at).is_some_and(|nest| {
+        let is_alone = interleaves(func, nest.inner) || separate_stores(func, &nest).is_some();
+        is_alone && judge.pays(interleaves(func, nest.inner))
+    });
     if gains {
         tidy(func, copy.op);
         judge.applied.insert("distribute");

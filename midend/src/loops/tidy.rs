@@ -3,6 +3,7 @@
 use sluice_ir::{Function, Op, OpKind};
 
 use super::edit::nested_blocks;
+use super::follow::follow_indices;
 use super::hoist::hoist_invariants;
 use super::merge::merge_accesses;
 use super::number::number_values;
@@ -27,7 +28,8 @@ pub fn tidy(func: &mut Function, op: Op) {
         canonicalize_nested(func, op);
         let mut changed = merge_accesses(func, op);
         for inner in inside_out(func, op) {
-            changed |= CountedLoop::of(func, inner).is_some_and(|counted| promote_words(func, counted));
+            changed |= CountedLoop::of(func, inner)
+                .is_some_and(|counted| promote_words(func, counted) | follow_indices(func, counted));
         }
         if !changed || round == MAX_ROUNDS {
             break;

@@ -42,16 +42,18 @@ pub struct Extreme {
 pub fn extreme<L: Logic>(l: &L, format: Format, which: Extreme, a: L::Word, b: L::Word) -> L::Word {
     let (x, y) = (Parts::of(l, format, a), Parts::of(l, format, b));
     let b_wins = l.xor(precedes(l, &x, &y), l.flag(!which.greater));
-    let (take_b, nan) = match which.ignores_nan {
-        true => (l.or(x.nan, l.and(l.not(y.nan), b_wins)), l.and(x.nan, y.nan)),
-        false => (b_wins, l.or(x.nan, y.nan)),
-    };
-    l.mux(nan, l.constant(format.nan()), l.mux(take_b, b, a))
+    let either_nan = l.or(x.nan, y.nan);
+    let or_nan = |nan, float| l.mux(nan, l.constant(format.nan()), float);
+    match which.ignores_nan {
+        // `b` is taken as a NaN only where both are.
+        true => l.mux(l.mux(either_nan, x.nan, b_wins), or_nan(y.nan, b), a),
+        false => or_nan(either_nan, l.mux(b_wins, b, a)),
+    }
 }
 
 /// Whether `a < b`, with -0 before +0.
 fn precedes<L: Logic>(l: &L, a: &Parts<L::Word>, b: &Parts<L::Word>) -> L::Word {
     // The extra bit turns `<` into `<=` for negative numbers, where the answer is its opposite.
     let smaller = l.less(l.concat(&[a.magnitude, l.flag(false)]), l.concat(&[b.magnitude, b.negative]), false);
-    l.mux(l.xor(a.negative, b.negative), a.negative, l.xor(smaller, a.negative))
+    l.mux(smaller, l.not(b.negative), a.negative)
 }

@@ -278,3 +278,66 @@ func.func @f(%a: memref<50xi32>, %b: memref<50xi32>, %x: i32) {
   }
   return
 }
+// -----
+// A float sum beside the update of a vector
+// uses: distribute interleave
+func.func @f(%a: memref<432xf32>, %s: memref<18xf32>, %q: memref<24xf32>) {
+  affine.for %i = 0 to 24 {
+    %start = affine.load %q[%i] : memref<24xf32>
+    %total = affine.for %j = 0 to 18 iter_args(%sum = %start) -> f32 {
+      %x = affine.load %a[18 * %i + %j] : memref<432xf32>
+      %old = affine.load %s[%j] : memref<18xf32>
+      %new = arith.addf %old, %x : f32
+      affine.store %new, %s[%j] : memref<18xf32>
+      %next = arith.addf %sum, %x : f32
+      affine.yield %next : f32
+    }
+    affine.store %total, %q[%i] : memref<24xf32>
+  }
+  return
+}
+// -----
+// A float sum of the vector that is updated
+// avoids: distribute interleave
+func.func @f(%a: memref<432xf32>, %s: memref<18xf32>, %q: memref<24xf32>) {
+  affine.for %i = 0 to 24 {
+    %start = affine.load %q[%i] : memref<24xf32>
+    %total = affine.for %j = 0 to 18 iter_args(%sum = %start) -> f32 {
+      %x = affine.load %a[18 * %i + %j] : memref<432xf32>
+      %old = affine.load %s[%j] : memref<18xf32>
+      %new = arith.addf %old, %x : f32
+      affine.store %new, %s[%j] : memref<18xf32>
+      %next = arith.addf %sum, %old : f32
+      affine.yield %next : f32
+    }
+    affine.store %total, %q[%i] : memref<24xf32>
+  }
+  return
+}
+// -----
+// The place of the least element: one read in each iteration
+func.func @f(%a: memref<200xi32>) -> index {
+  %c0 = arith.constant 0 : index
+  %place = affine.for %j = 1 to 200 iter_args(%m = %c0) -> index {
+    %x = affine.load %a[%j] : memref<200xi32>
+    %least = memref.load %a[%m] : memref<200xi32>
+    %wins = arith.cmpi slt, %x, %least : i32
+    %next = arith.select %wins, %j, %m : index
+    affine.yield %next : index
+  }
+  return %place : index
+}
+// -----
+// The same in an array that changes meanwhile: two reads
+func.func @f(%a: memref<200xi32>) -> index {
+  %c0 = arith.constant 0 : index
+  %place = affine.for %j = 1 to 200 iter_args(%m = %c0) -> index {
+    %x = affine.load %a[%j] : memref<200xi32>
+    %least = memref.load %a[%m] : memref<200xi32>
+    affine.store %x, %a[199 - %j] : memref<200xi32>
+    %wins = arith.cmpi slt, %x, %least : i32
+    %next = arith.select %wins, %j, %m : index
+    affine.yield %next : index
+  }
+  return %place : index
+}

@@ -216,6 +216,50 @@ impl<'a> Generator<'a> {
         });
     }
 
+    /// One inner loop that both sums along a row and updates a vector.
+    pub(super) fn sum_beside_update(&mut self) {
+        let (sums, vector) = (self.some_target(), self.some_target());
+        self.nest(1, &[], &mut |this, row| {
+            let start = this.expression(sums.scalar(), 0);
+            let (sum, carried) = this.with_hidden_variable(start, &[]);
+            this.nest(1, &carried, &mut |this, column| {
+                this.scope.carried.clear();
+                let (place, change) = (this.place_across(&vector, &[row, column]), this.expression(vector.scalar(), 1));
+                let old = this.load(&vector, &place);
+                let new = this.combine(&old, &change);
+                this.store(&new, &vector, &place);
+                let term = this.expression(sums.scalar(), 1);
+                this.scope.variables[sum] = this.combine(&this.scope.variables[sum].clone(), &term);
+                this.stray_statement();
+            });
+            let place = this.place_along(&sums, &[row]);
+            this.store(&this.scope.variables[sum].clone(), &sums, &place);
+        });
+    }
+
+    /// The place of the best element, which is looked up again for each comparison.
+    pub(super) fn best_index(&mut self) {
+        let (source, ty) = (self.some_source(), self.choices.pick(&[Scalar::Index, Scalar::Int(32)]));
+        let last = self.size.min(self.spare_repeats()).max(2) - 1;
+        let start = self.choices.between(0, last);
+        let start = self.constant(ty, start);
+        let (best, carried) = self.with_hidden_variable(start, &[]);
+        self.counted_loop(&Range::up_to(last + 1), &carried, &mut |this, counter| {
+            this.scope.carried.clear();
+            let (old, new) = (this.scope.variables[best].clone(), this.linear_value(&Linear::index(counter), ty));
+            let index = this.declare_index(old.clone(), (0, last), false);
+            let [held, offered] = [index, counter].map(|along| {
+                let place = this.place_along(&source, &[along]);
+                this.load(&source, &place)
+            });
+            let wins = this.compare(if held.scalar().is_float() { "olt" } else { "slt" }, &held, &offered);
+            let (first, second) = if this.choices.chance(30) { (&old, &new) } else { (&new, &old) };
+            this.scope.variables[best] = this.select(&wins, first, second);
+            this.stray_statement();
+        });
+        self.store_somewhere(&self.scope.variables[best].clone());
+    }
+
     /// A loop whose next state comes from a table, at a place that its state decides.
     pub(super) fn state_machine(&mut self) {
         let Some(table) = self.arrays(|array| array.role == Role::Indices).pop() else { return self.loop_statement() };

@@ -51,6 +51,8 @@ impl<'a> Generator<'a> {
             (2 * idiom, Self::sibling_loops),
             (idiom, Self::temporary_array),
             (idiom, Self::two_inner_loops),
+            (idiom, Self::sum_beside_update),
+            (looping, Self::best_index),
             (looping, Self::state_machine),
             (looping, Self::running_remainder),
             (looping, Self::free_sum),
