@@ -1,13 +1,14 @@
 //! Changes that make a kernel faster. Each is compiled and simulated, so only those that work are offered.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use sluice_handshake::{Limit, MemoryId};
+use sluice_handshake::Limit;
 use sluice_ir::interpret::Draw;
 use sluice_ir::{Flags, OpKind, ScalarOp};
 use sluice_midend::{Budget, Goal};
 use sluice_rtl_emit::sim::Bench;
 
+use super::bottleneck::accesses_by_memory;
 use crate::summary::memories::source_name;
 use crate::summary::nest::Loop;
 use crate::summary::{Estimate, counted};
@@ -124,13 +125,7 @@ fn candidates(kernel: &Kernel, compiled: &Compiled, slowest: &Loop) -> Vec<Vec<C
     }
     let mut groups = vec![Vec::from_iter((options.goal == Goal::Area).then_some(Change::Speed))];
     let Some((_, pipeline, repeat)) = slowest.pipeline else { return groups };
-    let mut accesses = BTreeMap::<MemoryId, u32>::new();
-    pipeline
-        .datapath
-        .steps
-        .values()
-        .filter_map(|step| step.operation.memory())
-        .for_each(|memory| *accesses.entry(memory).or_default() += 1);
+    let mut accesses = accesses_by_memory(pipeline);
     // The memories that sluice made itself are not for the configuration to change.
     accesses.retain(|&memory, _| {
         let mut probe = kernel.config.clone();

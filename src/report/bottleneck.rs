@@ -1,6 +1,8 @@
 //! The loop that takes the most cycles, and why.
 
-use sluice_handshake::{Graph, Limit};
+use std::collections::BTreeMap;
+
+use sluice_handshake::{Graph, Limit, Memory, MemoryId, Pipeline, Storage};
 
 use super::recorder::LoopTime;
 use crate::summary::nest::{Loop, Nest};
@@ -21,6 +23,9 @@ pub struct Bottleneck {
 
 /// The share of a loop's cycles from which stalls, or filling the pipeline, count as its main trouble.
 const NOTABLE_SHARE: f64 = 0.3;
+
+/// The memories that one sentence names, where several are equally busy.
+const MOST_NAMED: usize = 3;
 
 pub(super) fn percent(part: u64, whole: u64) -> String {
     match 100.0 * part as f64 / whole.max(1) as f64 {
@@ -62,9 +67,18 @@ fn overhead(interval: u32, time: LoopTime) -> u64 {
     time.own_cycles.saturating_sub(time.iterations * u64::from(interval) + time.stalls)
 }
 
+/// Those of one iteration.
+pub(super) fn accesses_by_memory(pipeline: &Pipeline) -> BTreeMap<MemoryId, u32> {
+    let mut accesses = BTreeMap::new();
+    for memory in pipeline.datapath.steps.values().filter_map(|step| step.operation.memory()) {
+        *accesses.entry(memory).or_default() += 1;
+    }
+    accesses
+}
+
 fn cause(graph: &Graph, slowest: &Loop, summary: &LoopSummary, time: LoopTime) -> (String, &'static str) {
     let limit = summary.limit.as_deref().unwrap_or_default();
-    let Some((.., repeat)) = slowest.pipeline else {
+    let Some((_, pipeline, repeat)) = slowest.pipeline else {
         let hint =
             "Its iterations do not overlap, so each pays the whole latency of its ops, and of a division most of all.";
         return (format!("It is not pipelined, because of {limit}"), hint);
@@ -111,6 +125,20 @@ fn cause(graph: &Graph, slowest: &Loop, summary: &LoopSummary, time: LoopTime) -
     };
     match scheduled {
         Limit::None => ("It starts an iteration every cycle, so its number of iterations is the limit".into(), hint),
+        Limit::Ports(_) => {
+            let is_full = |&(memory, count): &(MemoryId, u32)| {
+                let Memory { storage, traits, .. } = &graph.memories[memory];
+                matches!(storage, Storage::External(_)) && count >= repeat.interval * u32::from(traits.ports)
+            };
+            let others =
+                accesses_by_memory(pipeline).into_iter().filter(is_full).map(|(memory, _)| Limit::Ports(memory));
+            let others = others.filter(|other| other != scheduled).take(MOST_NAMED - 1);
+            (
+                others
+                    .fold(format!("It is limited by {limit}"), |text, other| text + " and " + &graph.describe(&other)),
+                hint,
+            )
+        }
         _ => (format!("It is limited by {limit}"), hint),
     }
 }

@@ -83,6 +83,9 @@ impl Display for Report<'_> {
         write!(f, "\n  {}", bottleneck.headline)?;
         if self.advice.is_empty() {
             write!(f, "\n  {}", bottleneck.hint)?;
+            if self.recorder.as_ref().is_some_and(|recorder| recorder.cycles <= advice::MOST_CYCLES) {
+                write!(f, "\n  No other setting that sluice tried makes this call faster.")?;
+            }
         }
         for advice in &self.advice {
             let settings = advice.config.iter().flat_map(|yaml| yaml.lines()).map(|line| format!("`{line}`"));

@@ -118,7 +118,7 @@ impl<'a> Search<'a> {
         let nest = Nest::around(self.func, base.trial.innermost(self.func)?)?;
         let mut model = Model::new(self.func, self.judge.clock);
         let (recurrence, trips) = (model.recurrence(nest.inner), model.integers.trips(self.func, nest.outer.op));
-        let lanes = lanes_for(recurrence, trips.constant());
+        let lanes = lanes_for(recurrence, trips.constant(), most_banks(self.func, nest.inner));
         if self.judge.pays(recurrence > 1.1) && nest.may_interleave(self.func, lanes) {
             return self
                 .attempt(base, "interleave", 1, |func, inner| interleave(func, &Nest::around(func, inner)?, lanes));
@@ -139,8 +139,7 @@ impl<'a> Search<'a> {
         self.runs_depend = reloads_in_next_run(self.func, inner);
         let trips = Integers::default().trips(self.func, inner.op);
         let (mut best, mut misses) = (base.clone(), 0);
-        let accesses = self.func.ops(inner.body).filter_map(|op| self.func.access(op));
-        let banks = accesses.map(|access| self.func.traits(access.memref).banks).max().unwrap_or(1);
+        let banks = most_banks(self.func, inner);
         for factor in factors(trips.constant(), banks).into_iter().take_while(|&factor| i128::from(factor) < trips.max)
         {
             let Some(variant) = self.attempt(&base, "unroll", factor, |func, inner| unroll(func, inner, factor)) else {
@@ -222,6 +221,12 @@ impl<'a> Search<'a> {
     }
 }
 
+/// Among the memories of an innermost loop.
+fn most_banks(func: &Function, inner: CountedLoop) -> u32 {
+    let accesses = func.ops(inner.body).filter_map(|op| func.access(op));
+    accesses.map(|access| func.traits(access.memref).banks).max().unwrap_or(1)
+}
+
 /// The unroll factors worth trying: those that fit the banks, or else those that leave next to no remainder, and
 /// powers of two for a long loop.
 fn factors(trips: Option<i128>, banks: u32) -> Vec<u32> {
@@ -237,14 +242,21 @@ fn factors(trips: Option<i128>, banks: u32) -> Vec<u32> {
 }
 
 /// How many runs to interleave behind a recurrence: enough to hide it, and then what wastes the fewest turns.
-fn lanes_for(recurrence: f64, trips: Option<i128>) -> u32 {
+fn lanes_for(recurrence: f64, trips: Option<i128>, banks: u32) -> u32 {
     // One more, for the multiplexer that starts a sum and for the error of the estimate.
     let least = recurrence.ceil() as u32 + 1;
     let Some(trips) = trips.and_then(|trips| u32::try_from(trips).ok()) else { return least.next_power_of_two() };
     let least = least.min(trips.max(2));
-    // Twice as many leave room to unroll.
-    let cost = |lanes: u32| (u64::from(trips).next_multiple_of(lanes.into()), lanes < 2 * least || lanes % 2 == 1);
-    (least..=2 * least).min_by_key(|&lanes| cost(lanes)).unwrap_or(least)
+    // As many again for each port leave room to unroll.
+    let ports = 2 * banks;
+    let cost = |lanes: u32| {
+        (
+            u64::from(trips).next_multiple_of(lanes.into()),
+            lanes < ports * least || !lanes.is_multiple_of(ports),
+            lanes < 2 * least || lanes % 2 == 1,
+        )
+    };
+    (least..=ports * least).min_by_key(|&lanes| cost(lanes)).unwrap_or(least)
 }
 
 /// Whether a load may need what a store wrote only a few iterations before, so that more lanes would just wait.
