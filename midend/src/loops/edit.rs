@@ -157,6 +157,7 @@ pub fn copy_ops(builder: &mut Builder, cloner: &mut Cloner, ops: &[Op], live: Op
     for &op in ops {
         let copy = cloner.clone_op(builder.func, op, builder.position);
         if let Some(live) = live {
+            assert!(builder.func.regions(copy).is_empty(), "an op with regions cannot be predicated");
             predicate(builder.func, copy, live);
         }
     }

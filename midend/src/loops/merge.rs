@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use sluice_ir::{Block, Builder, Function, Op, OpKind, ScalarOp, Value};
 
 use super::edit::nested_blocks;
-use super::memory::{Site, Traffic, can_speculate, in_range, load, store};
+use super::memory::{Site, Traffic, can_speculate, in_range, store};
 use crate::dependence::Dependences;
 
 /// The words of one memory that are remembered, and the accesses of a nested op that are tested against them.
@@ -163,12 +163,11 @@ fn widen_load(func: &mut Function, word: &mut Word, memory: Value) {
     if *func.kind(word.op) != OpKind::LoadIf || !can_speculate(func, memory, word.address) || is_written() {
         return;
     }
-    let mut builder = Builder::before(func, word.op);
-    let guard = in_range(&mut builder, memory, word.address);
-    let value = load(&mut builder, guard, memory, word.address);
-    func.replace_op(word.op, &[value]);
-    let op = func.defining_op(value).expect("a load is an op");
-    *word = Word { op, value, condition: None, ..*word };
+    // In place, since other remembered words may hold its result.
+    if let Some(guard) = in_range(&mut Builder::before(func, word.op), memory, word.address) {
+        func.set_operand(word.op, 0, guard);
+        word.condition = None;
+    }
 }
 
 /// Whether `conclusion` plainly holds wherever `premise` does. `None` always holds.

@@ -45,6 +45,7 @@ use edit::{has_loop, nested_blocks};
 pub(crate) use edit::{materialize, with_constant};
 pub use fuse::fuse_loops;
 use judge::Judge;
+pub(crate) use memory::{in_range, load, words};
 use operators::Area;
 use restructure::{try_distribution, try_fusion, try_unswitching};
 use scan::widen_scan;

@@ -15,18 +15,16 @@ use crate::shape::if_convert_op;
 /// Promotion can free a word for the next loop out, and this many levels are followed.
 const MAX_ROUNDS: usize = 4;
 
-/// Predicates, simplifies, hoists and promotes inside `op`, which is a trial.
+/// Predicates, simplifies, hoists and promotes inside `op`, which is a trial. No branch without a loop is left.
 pub fn tidy(func: &mut Function, op: Op) {
-    for inner in inside_out(func, op) {
-        if *func.kind(inner) == OpKind::If {
-            if_convert_op(func, inner);
-        }
-    }
+    convert_branches(func, op);
     for round in 1.. {
         hoist_invariants(func, op);
         number_values(func, op);
         canonicalize_nested(func, op);
-        let mut changed = merge_accesses(func, op);
+        // A branch whose loop has just folded away can be converted now.
+        let mut changed = convert_branches(func, op);
+        changed |= merge_accesses(func, op);
         for inner in inside_out(func, op) {
             changed |= CountedLoop::of(func, inner)
                 .is_some_and(|counted| promote_words(func, counted) | follow_indices(func, counted));
@@ -35,6 +33,12 @@ pub fn tidy(func: &mut Function, op: Op) {
             break;
         }
     }
+}
+
+fn convert_branches(func: &mut Function, op: Op) -> bool {
+    let branches = inside_out(func, op);
+    let convert = |changed, inner| (*func.kind(inner) == OpKind::If && if_convert_op(func, inner)) | changed;
+    branches.into_iter().fold(false, convert)
 }
 
 /// The ops with regions inside `op`, each after those that it holds.

@@ -104,7 +104,7 @@ impl Distances<'_> {
         for (depth, level) in nest.levels.iter().enumerate().skip(carrier + 1) {
             for (end, place) in places.iter_mut().enumerate().filter(|(end, _)| depths[*end] <= depth) {
                 *place = match *place {
-                    _ if level.has_bubbles => Place::Apart,
+                    _ if level.has_bubbles || nest.repeated.contains(&accesses[end]) => Place::Apart,
                     Place::Inside if nest.epilogues.contains(&accesses[end]) => Place::After,
                     Place::Inside => Place::Before,
                     same => same,

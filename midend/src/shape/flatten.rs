@@ -31,6 +31,8 @@ pub(super) struct Flattened {
     pub has_bubbles: bool,
     /// The accesses of the epilogue.
     pub epilogue: Vec<Op>,
+    /// The loads of the prologue that run again in every run.
+    pub repeated: Vec<Op>,
     /// The selects in front of carried values that pick their first value only at the start or the end of a row.
     pub rare: FxHashSet<Value>,
 }
@@ -54,12 +56,14 @@ pub(super) fn flatten(func: &mut Function, outer: Rotated, inner: Rotated, mode:
         rare: FxHashSet::default(),
     };
     let last = nest.merge(&prologue, &epilogue, &written);
+    let repeated =
+        prologue.into_iter().filter(|op| !nest.early.contains(op) && nest.func.access(*op).is_some()).collect();
     let (rare, has_bubbles) = (nest.rare, mode == Prologue::Separate || !nest.guards.is_empty());
     func.insert_op(inner.op, Position::Before(outer.op));
     func.erase_op(outer.op);
     let epilogue = epilogue.into_iter().filter(|&op| func.access(op).is_some()).collect();
     share_loads(func, inner.body, |memref| !written.contains(&memref));
-    Flattened { last, has_bubbles, epilogue, rare }
+    Flattened { last, has_bubbles, epilogue, repeated, rare }
 }
 
 /// If-converts the outer body, and returns the conditions under which the inner loop runs, innermost first.

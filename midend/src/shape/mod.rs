@@ -100,6 +100,7 @@ impl Shapes {
         nest.levels[0].has_bubbles = flat.has_bubbles;
         nest.levels.insert(0, Level { ends: Some(flat.last), ..level });
         nest.epilogues.extend(flat.epilogue);
+        nest.repeated.extend(flat.repeated);
         nest.rare.extend(flat.rare);
         nest.expected_runs *= expected;
     }
@@ -115,8 +116,8 @@ impl Shapes {
         if only_counts && self.goal == Goal::Speed && searches::unroll_search(func, looped) {
             expected_runs /= 2.0;
         }
-        let (epilogues, rare) = Default::default();
-        self.nests.push(Nest { looped, levels: vec![level], epilogues, rare, expected_runs });
+        let (epilogues, repeated, rare) = Default::default();
+        self.nests.push(Nest { looped, levels: vec![level], epilogues, repeated, rare, expected_runs });
     }
 
     /// A guess at a loop's iterations for each entry. One that steps through memory runs longer than one that does not.

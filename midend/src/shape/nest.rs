@@ -13,6 +13,8 @@ pub(super) struct Nest {
     pub levels: Vec<Level>,
     /// The accesses that come behind the loop of the level below their own.
     pub epilogues: FxHashSet<Op>,
+    /// The loads from in front of an inner loop that run with each of its iterations.
+    pub repeated: FxHashSet<Op>,
     /// The selects that pick their first value only at the start or the end of a row.
     pub rare: FxHashSet<Value>,
     /// A guess at the runs for each entry.
