@@ -13,8 +13,8 @@ use crate::case::{Call, Reference, interpreter};
 use crate::coverage::Coverage;
 use crate::failure::{Failure, OrFail};
 
-/// Far more than a generated kernel takes.
-pub(super) const CYCLE_LIMIT: u64 = 500_000;
+/// More than a generated kernel takes, even at `-O0` with divisions in its inner loops.
+pub(super) const CYCLE_LIMIT: u64 = 2_000_000;
 
 pub(super) fn check(reference: &Reference, seed: u64, coverage: &mut Coverage) -> Result<(), Failure> {
     let (kernel, mut rng) = (&reference.kernel, Rng::with_seed(seed));
