@@ -225,3 +225,24 @@ fn branches_share_their_accesses_and_guard_their_divisions() {
     let func = &compiled.lowered.module.functions[0];
     assert_eq!(func.walk(func.body()).into_iter().filter(|&op| func.access(op).is_some()).count(), 3);
 }
+
+#[test]
+fn a_load_that_is_repeated_along_its_row_is_one_run_from_the_store_behind_the_row() {
+    let compiled = shaped(
+        "func.func @f(%a: memref<8xi32>, %b: memref<6x8x5xi32>) {
+          affine.for %i = 0 to 6 {
+            %x = arith.index_cast %i : index to i32
+            affine.store %x, %a[7] : memref<8xi32>
+            affine.for %j = 0 to 8 {
+              %y = affine.load %a[%j] : memref<8xi32>
+              affine.for %k = 0 to 5 {
+                affine.store %y, %b[%i, %j, %k] : memref<6x8x5xi32>
+              }
+            }
+          }
+          return
+        }",
+    );
+    assert_eq!(levels(&compiled), [3]);
+    assert!(compiled.lowered.facts.distances.values().any(|&distance| distance == Distance::AtLeast(1)));
+}
