@@ -22,6 +22,8 @@ impl Trace {
             values.extend(input.as_scalar().map(|bits| (argument, bits.clone())));
             words.extend((0..).zip(input.words()).map(|(address, word)| ((argument, address), word)));
         }
+        // The memory that each memref among the block arguments stands for.
+        let mut roots: FxHashMap<Value, Value> = FxHashMap::default();
         // For each word, the last run in which each access touched it, since the block was entered.
         let mut touched: FxHashMap<(Value, u64), FxHashMap<Op, u64>> = FxHashMap::default();
         let (mut trace, mut op) = (Self { runs: 1, entries: 1 }, func.ops(func.entry()).next());
@@ -30,7 +32,8 @@ impl Trace {
             let (operands, results) = (func.operands(current), func.results(current));
             let garbage = || Bits::ones(func.ty(results[0]).width().expect("a scalar"));
             if let Some(access) = func.access(current) {
-                let place = (access.memref, values[&access.indices[0]].to_u64().expect("an index"));
+                let memory = roots.get(&access.memref).copied().unwrap_or(access.memref);
+                let place = (memory, values[&access.indices[0]].to_u64().expect("an index"));
                 let happens = access.condition.is_none_or(|condition| values[&condition].is_one());
                 if happens {
                     let earlier = touched.entry(place).or_default();
@@ -64,9 +67,16 @@ impl Trace {
                 OpKind::Br | OpKind::CondBr => {
                     let edge = usize::from(operands.first().is_some_and(|condition| values[condition].is_zero()));
                     let target = func.successor(current, edge);
-                    let passed: Vec<Bits> =
-                        func.successor_operands(current, edge).iter().map(|v| values[v].clone()).collect();
-                    values.extend(func.arguments(target).iter().copied().zip(passed));
+                    let pairs = func.arguments(target).iter().zip(func.successor_operands(current, edge));
+                    let passed = Vec::from_iter(
+                        pairs.map(|(&to, from)| (to, values.get(from).cloned(), *roots.get(from).unwrap_or(from))),
+                    );
+                    for (argument, scalar, root) in passed {
+                        match scalar {
+                            Some(bits) => _ = values.insert(argument, bits),
+                            None => _ = roots.insert(argument, root),
+                        }
+                    }
                     trace.runs += 1;
                     if target != func.block_of(current) {
                         trace.entries += 1;

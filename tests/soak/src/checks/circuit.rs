@@ -9,6 +9,7 @@ use sluice_midend::Lowered;
 use sluice_rtl_emit::sim::{self, Bench};
 use sluice_rtl_emit::{Design, testbench};
 
+use super::trace::Trace;
 use crate::case::{Call, Reference, interpreter};
 use crate::coverage::Coverage;
 use crate::failure::{Failure, OrFail};
@@ -39,6 +40,10 @@ fn check_lowered(reference: &Reference, lowered: &Lowered) -> Result<(), Failure
     reference.calls.iter().enumerate().try_for_each(|(number, call)| {
         let arguments = ports::to_lowered(interface, &port_arguments(interface, call));
         let outcome = interpreter.call(&module.functions[0].name, &arguments).or_fail("lowered function stops")?;
+        // A distance that is too long seldom changes a result, so it is checked for itself. Globals are fresh only once.
+        if number == 0 && !lowered.facts.distances.is_empty() {
+            Trace::of(lowered, &arguments);
+        }
         let outcome = ports::from_ports(interface, &ports::from_lowered(&outcome), call.expected.clone());
         reference.compare("lowered function", number, &outcome)
     })

@@ -4,6 +4,8 @@ mod circuit;
 mod icarus;
 mod llvm;
 mod passes;
+#[path = "../../../../midend/tests/pipeline/trace.rs"]
+mod trace;
 mod verilator;
 
 use std::path::Path;
