@@ -22,6 +22,10 @@ pub(crate) const PORT_INPUT: Delay = 1000;
 pub(crate) const SHARED_INPUT: Delay = 1600;
 /// From a unit's decision to the enables of the next unit's registers.
 pub(crate) const DECISION: Delay = 1800;
+/// Getting on and off a carry chain takes this long, however short it is.
+const LEAST_SUM: Delay = 1600;
+/// Synthesis makes a comparison of a byte or two from wide LUTs, which are slower than a carry chain.
+const SHORT_COMPARISON: Delay = 2900;
 const DSP: Delay = 4500;
 /// The bits of an unsigned factor that one DSP block takes, on the devices of all vendors; a signed one has one more.
 pub(crate) const DSP_FACTOR_BITS: u32 = 17;
@@ -69,6 +73,7 @@ pub(crate) fn delay(prim: &Prim, operands: &[Operand], width: u32) -> Delay {
         Prim::Mux if varying_bits(operands) == 1 => 0,
         Prim::Mux if has_constant => LUT * 5 / 8,
         Prim::Mux => LUT,
+        Prim::Add | Prim::Sub if width > 2 && !has_constant => carry_chain(width).max(LEAST_SUM),
         Prim::Add | Prim::Sub => carry_chain(width),
         Prim::Mul { signed } if operands.iter().any(|factor| factor.width > DSP_FACTOR_BITS + u32::from(*signed)) => {
             WIDE_DSP
@@ -76,6 +81,7 @@ pub(crate) fn delay(prim: &Prim, operands: &[Operand], width: u32) -> Delay {
         Prim::Mul { .. } => DSP,
         Prim::Equal => LUT * levels(varying_bits(operands)) + 6 * Delay::from(varying_bits(operands)),
         Prim::ULess | Prim::SLess if varying_bits(operands) <= 4 => LUT,
+        Prim::ULess | Prim::SLess if !has_constant && (6..=16).contains(&operands[0].width) => SHORT_COMPARISON,
         Prim::ULess | Prim::SLess => carry_chain(operands[0].width) + LUT,
         Prim::Shl | Prim::LShr | Prim::AShr => {
             LUT * Delay::from(sluice_logic::index_width(width.into())) + fan_out(width)
